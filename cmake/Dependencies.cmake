@@ -1,0 +1,18 @@
+find_package(Threads REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(nlohmann_json 3 REQUIRED)
+find_package(urdfdom REQUIRED)
+find_package(console_bridge REQUIRED)
+find_library(DYNJIT_TINYXML2_LIBRARY tinyxml2 REQUIRED)
+find_path(DYNJIT_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+find_library(DYNJIT_XXHASH_LIBRARY xxhash REQUIRED)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  find_path(DYNJIT_XBYAK_INCLUDE_DIR xbyak/xbyak.h REQUIRED)
+endif()
+
+# Only two headers are needed from CUDA; both libraries are opened at run time.
+set(cuda_hints $ENV{CUDA_HOME}/include /usr/local/cuda/include)
+find_path(DYNJIT_CUDA_INCLUDE_DIR cuda.h HINTS ${cuda_hints} REQUIRED)
+find_path(DYNJIT_NVRTC_INCLUDE_DIR nvrtc.h HINTS ${cuda_hints} REQUIRED)
+add_library(dynjit_cuda_headers INTERFACE)
+target_include_directories(dynjit_cuda_headers SYSTEM INTERFACE ${DYNJIT_CUDA_INCLUDE_DIR} ${DYNJIT_NVRTC_INCLUDE_DIR})

@@ -1,0 +1,153 @@
+#pragma once
+
+#include <initializer_list>
+#include <memory>
+#include <span>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+#include "dynjit/arrays.hpp"
+#include "dynjit/options.hpp"
+
+namespace dynjit {
+
+class Runner;
+class Scratch;
+
+template <class T>
+concept Real = std::is_same_v<T, float> || std::is_same_v<T, double>;
+
+template <Real T>
+inline constexpr Dtype dtype_of = std::is_same_v<T, float> ? Dtype::f32 : Dtype::f64;
+
+/// The scratch memory of `launch`. Keep one for each stream, graph or thread that launches at the same time.
+class DYNJIT_API Workspace {
+ public:
+  Workspace() = default;
+  std::size_t bytes() const;
+
+ private:
+  friend class AnyKernel;
+  std::shared_ptr<const Runner> runner_;
+  std::shared_ptr<Scratch> scratch_;
+  Extents capacity_;
+};
+
+/// A compiled algorithm whose precision is known at run time. Cheap to copy and safe to share between threads.
+class DYNJIT_API AnyKernel {
+ public:
+  explicit AnyKernel(std::shared_ptr<const Runner> runner);
+
+  const std::string& algorithm() const;
+  Dtype dtype() const;
+  /// Where it runs; never `automatic`.
+  Executor executor() const;
+  const std::vector<ArrayInfo>& inputs() const;
+  const std::vector<ArrayInfo>& outputs() const;
+
+  /// Computes on host memory, whichever the executor, and returns when the outputs are written.
+  void run(std::span<const InputView> inputs, std::span<const OutputView> outputs, Extents extents) const;
+
+  Workspace workspace(std::int64_t max_batch = 1, std::int64_t max_steps = 0) const;
+
+  /// Computes on the executor's own memory. It never allocates, compiles, locks on a CPU or synchronises.
+  void launch(std::span<const InputView> inputs, std::span<const OutputView> outputs, Extents extents,
+              Workspace& workspace, Stream stream = nullptr) const;
+
+  /// The batch and steps of packed arrays that hold these many values; an input of one row is shared.
+  Extents extents_of(std::span<const std::int64_t> input_sizes, std::span<const std::int64_t> output_sizes = {}) const;
+
+ private:
+  std::shared_ptr<const Runner> runner_;
+};
+
+/// Contiguous values: a vector, span, array, or an Eigen vector or map.
+template <class T>
+struct Values : std::span<T> {
+  Values(T* first, std::size_t count) : std::span<T>(first, count) {}
+
+  template <class Container>
+  requires requires(Container& c) { std::span<T>(c.data(), static_cast<std::size_t>(c.size())); }
+  Values(Container&& values)  // NOLINT(bugprone-forwarding-reference-overload): copies convert the same way
+      : std::span<T>(values.data(), static_cast<std::size_t>(values.size())) {
+    if constexpr (requires { values.innerStride(); }) {
+      const bool has_gaps =
+          values.innerStride() != 1 || (values.outerSize() > 1 && values.outerStride() != values.innerSize());
+      if (has_gaps && values.size() > 1) {
+        throw Error(Code::shape_mismatch,
+                    "this Eigen expression has gaps between its values; pass a View with its stride");
+      }
+    }
+  }
+};
+
+/// The most inputs, or outputs, of one kernel.
+inline constexpr std::size_t kMaxArrays = 64;
+
+/// A compiled algorithm on values of type T.
+template <Real T>
+class Kernel : public AnyKernel {
+ public:
+  explicit Kernel(AnyKernel kernel) : AnyKernel(std::move(kernel)) {
+    if (dtype() != dtype_of<T>) throw Error(Code::invalid_argument, "the kernel was compiled for the other precision");
+  }
+
+  using AnyKernel::launch;
+  using AnyKernel::run;
+
+  /// Packed host arrays, whose sizes give the batch. An input of one row is shared by the batch.
+  void run(std::initializer_list<Values<const T>> in, std::initializer_list<Values<T>> out) const {
+    with_views(in, out, [&](auto in_views, auto out_views, Extents extents) { run(in_views, out_views, extents); });
+  }
+
+  /// The real-time path of a CPU executor: as `run`, in the calling thread and without allocating.
+  void launch(std::initializer_list<Values<const T>> in, std::initializer_list<Values<T>> out,
+              Workspace& workspace) const {
+    with_views(in, out, [&](auto in_views, auto out_views, Extents extents) {
+      launch(in_views, out_views, extents, workspace);
+    });
+  }
+
+  void launch(std::initializer_list<View<const T>> in, std::initializer_list<View<T>> out, Extents extents,
+              Workspace& workspace, Stream stream = nullptr) const {
+    const auto untyped = [](const auto& view) { return std::pair(view.data, view.stride); };
+    launch(Converted<InputView>(in, untyped).all(), Converted<OutputView>(out, untyped).all(), extents, workspace,
+           stream);
+  }
+
+ private:
+  /// A short list, converted on the stack.
+  template <class Item>
+  class Converted {
+   public:
+    template <class List, class Arguments>
+    Converted(const List& list, Arguments arguments) {
+      if (list.size() > kMaxArrays) throw Error(Code::shape_mismatch, "too many arrays were passed to the kernel");
+      for (const auto& entry : list) std::construct_at(items_ + count_++, std::make_from_tuple<Item>(arguments(entry)));
+    }
+    std::span<const Item> all() const { return {items_, count_}; }
+
+   private:
+    union {  // Leaves the unused items uninitialised.
+      Item items_[kMaxArrays];
+    };
+    std::size_t count_ = 0;
+  };
+
+  template <class In, class Out, class Call>
+  void with_views(const In& in, const Out& out, Call call) const {
+    const auto size = [](const auto& values) { return std::tuple(static_cast<std::int64_t>(values.size())); };
+    const Extents extents =
+        extents_of(Converted<std::int64_t>(in, size).all(), Converted<std::int64_t>(out, size).all());
+    const ArrayInfo* info = inputs().data();
+    const auto input = [&](const auto& values) {
+      const bool shared = static_cast<std::int64_t>(values.size()) == (info++)->size(extents.steps);
+      return std::pair(values.data(), shared ? 0 : kPacked);
+    };
+    const auto output = [](const auto& values) { return std::pair(values.data(), kPacked); };
+    call(Converted<InputView>(in, input).all(), Converted<OutputView>(out, output).all(), extents);
+  }
+};
+
+}  // namespace dynjit

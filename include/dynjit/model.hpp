@@ -1,0 +1,93 @@
+#pragma once
+
+#include <filesystem>
+
+#include "dynjit/kernel.hpp"
+
+namespace dynjit {
+
+/// A joint that has coordinates.
+struct JointInfo {
+  std::string name;
+  std::string type;  ///< revolute, continuous, prismatic, planar, spherical or floating.
+  int q_index = 0;
+  int v_index = 0;
+  int nq = 1;
+  int nv = 1;
+  double lower = 0;  ///< Position limits; infinite where the file gives none.
+  double upper = 0;
+};
+
+/// A robot. Immutable, cheap to copy and safe to share between threads.
+class DYNJIT_API Model {
+ public:
+  static Model load(const std::filesystem::path& urdf, const ModelOptions& options = {});
+  static Model from_string(std::string_view urdf, const ModelOptions& options = {});
+
+  const std::string& name() const;
+  int nq() const;
+  int nv() const;
+  /// In the order of their coordinates.
+  const std::vector<JointInfo>& joints() const;
+  /// The link names.
+  std::vector<std::string> frames() const;
+  /// The links that head the moving bodies, in the order of the regressor and of the input `inertia`.
+  std::vector<std::string> bodies() const;
+  /// What looks wrong in the description, without making it unusable.
+  std::vector<std::string> warnings() const;
+  /// The tree as text, with masses, limits and coordinate indices.
+  std::string drawing() const;
+
+  /// All joints at zero, with unit quaternions.
+  std::vector<double> neutral() const;
+  /// The model's own value of a run-time parameter; see `KernelOptions::parameters`.
+  std::vector<double> parameter(std::string_view name, const KernelOptions& options = {}) const;
+  /// Valid random rows for a kernel's input: unit quaternions, physical inertias, small time steps.
+  std::vector<double> random(const ArrayInfo& input, Extents extents, std::uint64_t seed,
+                             const KernelOptions& options = {}) const;
+
+  /// Compiles an algorithm, its `_vjp` or `_jvp`, or several joined by `+`, which then share their common work.
+  AnyKernel compile(std::string_view algorithm, Dtype dtype, const KernelOptions& options = {}) const;
+
+  template <Real T>
+  Kernel<T> compile(std::string_view algorithm, const KernelOptions& options = {}) const {
+    return Kernel<T>(compile(algorithm, dtype_of<T>, options));
+  }
+
+  /// The kernel behind the methods below: default options, the model's executor, compiled on first use.
+  AnyKernel kernel(std::string_view algorithm, Dtype dtype) const;
+
+  /// Runs an algorithm on packed host arrays and returns its outputs in order.
+  template <Real T>
+  std::vector<std::vector<T>> evaluate(std::string_view algorithm, std::initializer_list<Values<const T>> inputs) const;
+
+  template <class Array>
+  using ValueOf = std::remove_cvref_t<decltype(*std::declval<const Array&>().data())>;
+
+  template <class Q, class V, class A>
+  std::vector<ValueOf<Q>> inverse_dynamics(const Q& q, const V& v, const A& a) const {
+    return std::move(evaluate<ValueOf<Q>>("inverse_dynamics", {q, v, a})[0]);
+  }
+  template <class Q, class V, class Tau>
+  std::vector<ValueOf<Q>> forward_dynamics(const Q& q, const V& v, const Tau& tau) const {
+    return std::move(evaluate<ValueOf<Q>>("forward_dynamics", {q, v, tau})[0]);
+  }
+  template <class Q>
+  std::vector<ValueOf<Q>> mass_matrix(const Q& q) const {
+    return std::move(evaluate<ValueOf<Q>>("mass_matrix", {Values<const ValueOf<Q>>(q)})[0]);
+  }
+  template <class Q>
+  std::vector<ValueOf<Q>> mass_matrix_inverse(const Q& q) const {
+    return std::move(evaluate<ValueOf<Q>>("mass_matrix_inverse", {Values<const ValueOf<Q>>(q)})[0]);
+  }
+
+  struct State;
+  /// For the library's own use.
+  const State& state() const { return *state_; }
+
+ private:
+  explicit Model(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+  std::shared_ptr<const State> state_;
+};
+
+}  // namespace dynjit

@@ -1,0 +1,98 @@
+// Everything that can be chosen when loading a robot or compiling a kernel.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "dynjit/error.hpp"
+
+namespace dynjit {
+
+enum class DYNJIT_API Dtype { f32, f64 };
+enum class DYNJIT_API ReferenceFrame { local_world_aligned, local, world };
+enum class DYNJIT_API Integrator { semi_implicit_euler, euler, midpoint, rk4 };
+
+/// `mujoco`: quaternions are wxyz, and a free joint's linear velocity is in its parent's frame.
+enum class DYNJIT_API Convention { pinocchio, mujoco };
+
+/// A GPU kernel's shared-memory budget: the device's limit, 48 KB, or none.
+enum class DYNJIT_API Tier { shared, lite, minimal };
+
+enum class DYNJIT_API ExecutorKind { automatic, cuda, cpu, reference };
+
+/// The widest instructions that the CPU executor uses.
+enum class DYNJIT_API VectorUnit { automatic, avx2, avx512 };
+
+/// The spelling of an option, as on the command line.
+template <class Enum>
+DYNJIT_API std::string_view name_of(Enum value);
+
+/// The option with this spelling; the error lists the valid ones.
+template <class Enum>
+DYNJIT_API Enum parse(std::string_view name);
+
+/// Where a kernel runs.
+struct Executor {
+  ExecutorKind kind = ExecutorKind::automatic;
+  int device = 0;   ///< The CUDA ordinal.
+  int threads = 0;  ///< The most CPU threads that `run` uses; 0 is one per core.
+  VectorUnit vector_unit = VectorUnit::automatic;
+
+  /// The GPU where one works, else the CPU.
+  static Executor automatic() { return {}; }
+  static Executor cuda(int device = 0) { return {.kind = ExecutorKind::cuda, .device = device}; }
+  static Executor cpu(int threads = 0) { return {.kind = ExecutorKind::cpu, .threads = threads}; }
+  static Executor reference() { return {.kind = ExecutorKind::reference}; }
+};
+
+/// How a kernel is laid out on a GPU. None of these changes a bit of the result.
+struct GpuOptions {
+  std::optional<Tier> tier;                   ///< Unset: the tuned one, else `shared`.
+  std::optional<std::int64_t> shared_budget;  ///< Bytes of shared memory a block may use, if less than the tier's.
+  int samples_per_block = 0;                  ///< 1, 2, 4, 8, 16 or 32; 0 is the tuned or default choice.
+  int block_size = 0;                         ///< Threads, from 32; 0 is the tuned or default choice.
+  std::int64_t expected_batch = 0;            ///< Guides the default schedule; 0 favours large batches.
+  bool autotune = true;                       ///< Time block sizes when the kernel is prepared.
+};
+
+struct KernelOptions {
+  Executor executor;
+  std::vector<std::string> frames;  ///< Link names, for the frame algorithms and for `f_ext`.
+  ReferenceFrame reference_frame = ReferenceFrame::local_world_aligned;
+  Integrator integrator = Integrator::semi_implicit_euler;
+  bool f_ext = false;  ///< Adds the input `f_ext`: one wrench on each of `frames`.
+  /// Which of "inertia", "armature", "damping", "friction" and "gravity" are inputs, not constants.
+  std::vector<std::string> parameters;
+  std::vector<std::string> inertia_bodies;  ///< Links whose bodies the input `inertia` covers; empty is all.
+  std::vector<std::string> outputs;         ///< The outputs to compute, in this order; empty is all.
+  bool precise = false;                     ///< forward_dynamics_gradient differentiates the recursion itself.
+  GpuOptions gpu;
+};
+
+/// A kernel to compile while loading.
+struct Precompile {
+  std::string algorithm;
+  Dtype dtype = Dtype::f32;
+};
+
+struct ModelOptions {
+  bool floating_base = false;  ///< Adds a free joint at the root, unless the file has one.
+  std::array<double, 3> gravity = {0, 0, -9.81};
+  std::vector<std::string> joint_order;         ///< Joint names in the order wanted for q and v.
+  std::map<std::string, double> locked_joints;  ///< Joints welded at the given position.
+  std::vector<double> armature;                 ///< Rotor inertias: nv values, or one for every hinge and slide.
+  bool damping = false;                         ///< Applies the file's viscous damping.
+  bool friction = false;                        ///< Applies the file's Coulomb friction, smoothed.
+  double friction_velocity = 0.01;              ///< Friction is f v / sqrt(v^2 + friction_velocity^2).
+  bool uncouple_mimic = false;                  ///< Gives each mimic joint a coordinate of its own.
+  Convention convention = Convention::pinocchio;
+  Executor executor;                   ///< For the Model's own methods, such as `inverse_dynamics`.
+  std::vector<Precompile> precompile;  ///< Compiled for `executor` up front, not on first use.
+};
+
+}  // namespace dynjit

@@ -1,0 +1,33 @@
+// The algorithms that the library has.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "dynjit/error.hpp"
+
+namespace dynjit {
+
+/// An input or output, with its shape in symbols such as "nv", "F" and "T".
+struct ArgumentInfo {
+  std::string name;
+  std::vector<std::string> shape;
+  bool needs_f_ext = false;  ///< Present only with `KernelOptions::f_ext`.
+};
+
+struct AlgorithmInfo {
+  std::string name;
+  std::string alias;  ///< Another accepted name, or empty.
+  std::string summary;
+  std::vector<ArgumentInfo> inputs;
+  std::vector<ArgumentInfo> outputs;
+  bool needs_frames = false;
+  bool inverts_mass = false;
+};
+
+DYNJIT_API const std::vector<AlgorithmInfo>& algorithms();
+
+/// The library's version, such as "0.1.0".
+DYNJIT_API const char* version();
+
+}  // namespace dynjit

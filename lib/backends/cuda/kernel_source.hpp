@@ -1,0 +1,59 @@
+// The boundary between generating a CUDA kernel and compiling, caching and launching it.
+#pragma once
+
+#include <functional>
+
+#include "backends/runner.hpp"
+
+namespace dynjit::cuda {
+
+/// The most threads in a block; it reaches the kernel as its launch bound.
+constexpr int launch_bound(Tier tier) { return tier == Tier::shared ? 256 : tier == Tier::lite ? 512 : 1024; }
+
+/// One layout of a kernel. All layouts of a kernel give the same bits.
+struct Layout {
+  Tier tier = Tier::shared;
+  std::int64_t shared_budget = 0;  ///< Bytes a block may use, after the tier, the device and the user have had a say.
+  int max_samples = 32;            ///< A power of two up to 32.
+  bool exact_samples = false;      ///< Otherwise fewer than `max_samples` are taken where that avoids spilling.
+};
+
+/// How to launch a kernel. Its one parameter is a struct of 8-byte fields, in this order:
+///   {pointer, row stride in values} for each input, then for each output, then for the tape if `tape_values` > 0;
+///   the workspace pointer; the batch; the steps.
+/// Any grid of 1 to ceil(batch / samples_per_block) blocks is correct, with 32 to `launch_bound` threads each.
+struct LaunchDescription {
+  std::string entry;  ///< The extern "C" name of the kernel.
+  int samples_per_block = 32;
+  int useful_warps = 1;              ///< More warps than this have only copies to do.
+  std::int64_t shared_bytes = 0;     ///< Dynamic shared memory of a block.
+  std::int64_t workspace_bytes = 0;  ///< For each block of the grid.
+  std::int64_t tape_values = 0;      ///< The tape is scratch of batch * steps * tape_values values, packed.
+};
+
+/// What the generator counted, per sample, and per step where there are steps.
+struct Counts {
+  std::int64_t operations = 0;    ///< Traced: an FMA, a sine or a cosine is one.
+  std::int64_t instructions = 0;  ///< Arithmetic, loads and stores, with loops multiplied out.
+  std::int64_t longest_path = 0;  ///< Instructions that the busiest warp runs, summed over the phases.
+  int barriers = 0;
+  int rung = 0;  ///< Of the spill ladder; 0 keeps everything in shared memory.
+  int last_rung = 0;
+};
+
+struct KernelSource {
+  std::string text;                 ///< Self-contained: it includes nothing.
+  std::vector<std::string> macros;  ///< NAME=VALUE, for NVRTC's -D.
+  LaunchDescription launch;
+  Counts counts;
+};
+
+/// A kernel that may never need generating, since the cache may hold it.
+struct Recipe {
+  Signature signature;
+  Hash generator;  ///< Of the generator's own sources.
+  /// Traces on the first call, so it is slow. Safe to call from any thread.
+  std::function<KernelSource(const Layout&)> generate;
+};
+
+}  // namespace dynjit::cuda

@@ -1,0 +1,59 @@
+// What every back end implements.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "dynjit/arrays.hpp"
+#include "dynjit/options.hpp"
+#include "support/hash.hpp"
+
+namespace dynjit {
+
+/// What a kernel is and which arrays it takes, known without tracing it.
+struct Signature {
+  std::string robot;      ///< The user's text: for messages and cache descriptions only.
+  std::string algorithm;  ///< From the registry, such as "step_vjp" or "mass_matrix+bias_torque".
+  Dtype dtype = Dtype::f32;
+  std::vector<ArrayInfo> inputs;
+  std::vector<ArrayInfo> outputs;
+  Hash identity;  ///< Of the robot's numbers, the algorithm, its options and the precision.
+
+  std::size_t value_bytes() const { return dtype == Dtype::f32 ? sizeof(float) : sizeof(double); }
+};
+
+/// One call's arrays, already checked: the right count, no null or `kPacked`, and a batch of at least 1.
+struct Batch {
+  std::span<const InputView> inputs;
+  std::span<const OutputView> outputs;
+  Extents extents;
+};
+
+/// The memory behind a Workspace.
+class Scratch {
+ public:
+  virtual ~Scratch() = default;
+  virtual std::size_t bytes() const = 0;
+};
+
+/// A prepared kernel. Every method may be called from several threads at once.
+class Runner {
+ public:
+  Runner(Signature signature, Executor executor) : signature_(std::move(signature)), executor_(executor) {}
+  virtual ~Runner() = default;
+
+  const Signature& signature() const { return signature_; }
+  Executor executor() const { return executor_; }
+
+  /// On host memory; returns when the outputs are written.
+  virtual void run(const Batch& batch) const = 0;
+  virtual std::unique_ptr<Scratch> make_scratch(Extents capacity) const = 0;
+  /// On the executor's memory, with a scratch that this runner made for at least these extents.
+  virtual void launch(const Batch& batch, Scratch& scratch, Stream stream) const = 0;
+
+ private:
+  Signature signature_;
+  Executor executor_;
+};
+
+}  // namespace dynjit

@@ -1,0 +1,80 @@
+// A robot as the algorithms see it: plain numbers, checked, with fixed joints merged away.
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "dynjit/model.hpp"
+#include "support/hash.hpp"
+
+namespace dynjit::model {
+
+inline constexpr int kWorld = -1;
+
+using Point = std::array<double, 3>;
+
+/// The pose of a frame in another. Rotation entries within 1e-12 of 0 or ±1 are exactly that.
+struct Placement {
+  std::array<double, 9> rotation = {1, 0, 0, 0, 1, 0, 0, 0, 1};  ///< Row-major.
+  Point position = {};
+};
+
+/// m, m c (x, y, z), then the inertia about the frame's origin (xx, xy, yy, xz, yz, zz): the regressor's order.
+using InertialParameters = std::array<double, 10>;
+
+/// A planar joint is two slides and a hinge. In MuJoCo's convention a free joint is three slides and a ball.
+enum class JointKind { hinge, slide, ball, free };
+
+struct Joint {
+  std::string name;
+  JointKind kind = JointKind::hinge;
+  Placement placement;     ///< Of the body's frame in its parent's, with the joint at zero.
+  Point axis = {0, 0, 1};  ///< A unit vector in the body's frame, for a hinge or slide.
+  int q_index = 0;         ///< A mimic joint has the indices of its final leader.
+  int v_index = 0;
+  bool is_mimic = false;  ///< Then its position is `scale * q[q_index] + offset`.
+  double scale = 1;
+  double offset = 0;
+
+  int nv() const { return kind == JointKind::free ? 6 : kind == JointKind::ball ? 3 : 1; }
+  int nq() const { return nv() == 1 ? 1 : nv() + 1; }
+};
+
+/// A moving link together with all that is fixed to it, in that link's frame.
+struct Body {
+  std::string link;  ///< Empty for the massless bodies inside a planar or split free joint.
+  int parent = kWorld;
+  Joint joint;
+  InertialParameters inertia = {};
+};
+
+struct Frame {
+  std::string name;
+  int body = kWorld;
+  Placement placement;
+};
+
+struct Tree {
+  std::string name;
+  int nq = 0;
+  int nv = 0;
+  std::vector<Body> bodies;       ///< Depth first, siblings bytewise by joint name, whatever the coordinates' order.
+  std::vector<Frame> frames;      ///< One for each link.
+  std::vector<JointInfo> joints;  ///< As users see them.
+  Point gravity = {0, 0, -9.81};
+  bool scalar_first = false;  ///< Quaternions are stored wxyz.
+
+  /// One value for each of the nv coordinates, zero unless asked for; a leader's includes its followers'.
+  std::vector<double> armature;
+  std::vector<double> damping;
+  std::vector<double> friction;
+  double friction_velocity = 0.01;
+
+  std::vector<std::string> warnings;
+};
+
+/// Covers every number of the bodies, joints, gravity and drives, and no name. Frames are hashed where they are used.
+Hash fingerprint(const Tree& tree);
+
+}  // namespace dynjit::model

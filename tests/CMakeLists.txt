@@ -1,0 +1,25 @@
+find_package(Catch2 REQUIRED)
+
+add_library(dynjit_test_main STATIC support/catch_main.cpp)
+target_include_directories(dynjit_test_main PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(dynjit_test_main PUBLIC DYNJIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                           DYNJIT_BINARY_DIR="${PROJECT_BINARY_DIR}" DYNJIT_CATCH_MAJOR=${Catch2_VERSION_MAJOR})
+target_link_libraries(dynjit_test_main PUBLIC Catch2::Catch2)
+
+# Tests spend their time in the library, so they are built unoptimised, which is three times quicker.
+add_compile_options(-O0)
+set_source_files_properties(support/catch_main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+# One program from every *_test.cpp of the calling folder, linked with the given targets.
+function(dynjit_test name)
+  file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
+  add_executable(test_${name} ${sources})
+  target_link_libraries(test_${name} PRIVATE dynjit_test_main ${ARGN})
+  add_test(NAME ${name} COMMAND test_${name})
+endfunction()
+
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt backends/*/CMakeLists.txt)
+foreach(suite IN LISTS suites)
+  get_filename_component(folder ${suite} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()
