@@ -38,7 +38,7 @@ enum class CacheState {
   unreadable,    ///< The system refused to read it.
 };
 
-/// One file of the cache. The description and the sections are known only in the state `ok`.
+/// One file of the cache. The description and the sections are empty where its manifest cannot be used.
 struct CacheEntry {
   std::string key;  ///< 32 digits: the hash of `identity` and `generator`.
   std::string variant;
@@ -53,7 +53,7 @@ struct CacheEntry {
   std::vector<CacheSection> sections;
 };
 
-/// An entry must match every field that is not empty. A record with no architecture suits any.
+/// An entry must match every field that is not empty.
 struct CacheFilter {
   std::string key_prefix;
   std::string robot;
