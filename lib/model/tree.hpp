@@ -74,7 +74,8 @@ struct Tree {
   std::vector<std::string> warnings;
 };
 
-/// Covers every number of the bodies, joints, gravity and drives, and no name. Frames are hashed where they are used.
+/// Covers every number of the bodies, joints, gravity and drives, and no name or position limit.
+/// Frames are hashed where they are used.
 Hash fingerprint(const Tree& tree);
 
 }  // namespace dynjit::model

@@ -1,0 +1,85 @@
+// A URDF's links and joints as the file has them, and the stages that fill them in.
+#pragma once
+
+#include <limits>
+#include <string>
+#include <vector>
+
+#include "model/report.hpp"
+#include "model/tree.hpp"
+
+namespace dynjit::model {
+
+inline constexpr int kNone = -1;
+
+enum class JointType { revolute, continuous, prismatic, fixed, floating, planar, spherical };
+
+struct JointTraits {
+  std::string_view name;
+  int nq = 0;
+  int nv = 0;
+  bool has_axis = false;
+};
+
+inline constexpr std::array<JointTraits, 7> kJointTraits = {{{"revolute", 1, 1, true},
+                                                             {"continuous", 1, 1, true},
+                                                             {"prismatic", 1, 1, true},
+                                                             {"fixed", 0, 0, false},
+                                                             {"floating", 7, 6, false},
+                                                             {"planar", 3, 3, true},
+                                                             {"spherical", 4, 3, false}}};
+
+struct LinkEntry {
+  std::string name;
+  Place place;
+  std::string cleaned;  ///< Its <inertial>, as urdfdom will see it.
+
+  int parent_joint = kNone;
+  InertialParameters inertia = {};  ///< In the link's frame.
+};
+
+struct JointEntry {
+  std::string name;
+  Place place;
+  JointType type = JointType::fixed;
+  std::string parent_name;
+  std::string child_name;
+  std::string leader_name;  ///< Empty unless it is a coupled mimic joint.
+  std::string cleaned;      ///< Its <origin> and <axis>, as urdfdom will see them.
+  double lower = -std::numeric_limits<double>::infinity();
+  double upper = std::numeric_limits<double>::infinity();
+  double damping = 0;  ///< Zero unless the options ask for it, as is friction.
+  double friction = 0;
+
+  int parent = kNone;
+  int child = kNone;
+  int leader = kNone;  ///< The end of its mimic chain; its position is `scale * leader's + offset`.
+  double scale = 1;
+  double offset = 0;
+  Placement origin;
+  Point axis = {1, 0, 0};
+
+  const JointTraits& traits() const { return kJointTraits[static_cast<std::size_t>(type)]; }
+};
+
+struct Description {
+  std::string name;
+  std::vector<LinkEntry> links;
+  std::vector<JointEntry> joints;
+  int root = kNone;
+  std::vector<int> walk;  ///< The joints, depth first with siblings bytewise by name.
+};
+
+/// Checks every element that enters the dynamics, and drops the rest.
+Description check_urdf(std::string_view bytes, const ModelOptions& options, Report& report);
+
+/// Turns names into indices, checks that the links form one tree, and follows mimic chains to their ends.
+void connect(Description& robot, const Report& report);
+
+/// Fills in origins, axes and inertias, by giving urdfdom the cleaned elements.
+void read_with_urdfdom(Description& robot, const Report& report);
+
+/// Applies the options, and merges fixed and locked joints away.
+Tree build_tree(Description robot, const ModelOptions& options, Report& report);
+
+}  // namespace dynjit::model
