@@ -1,0 +1,169 @@
+// info, algorithms and doctor.
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <thread>
+
+#include "commands.hpp"
+#include "dynjit/cache.hpp"
+#include "machine.hpp"
+#include "messages.hpp"
+#include "terminal.hpp"
+
+namespace dynjit::cli {
+namespace {
+
+JsonValue robot_as_json(const Model& model) {
+  JsonValue joints = JsonValue::array();
+  for (const JointInfo& joint : model.joints()) {
+    joints.push_back({{"name", joint.name},
+                      {"type", joint.type},
+                      {"q_index", joint.q_index},
+                      {"v_index", joint.v_index},
+                      {"nq", joint.nq},
+                      {"nv", joint.nv},
+                      {"lower", joint.lower},  // Infinity is printed as null.
+                      {"upper", joint.upper}});
+  }
+  return {{"name", model.name()},       {"nq", model.nq()},
+          {"nv", model.nv()},           {"joints", joints},
+          {"frames", model.frames()},   {"bodies", model.bodies()},
+          {"neutral", model.neutral()}, {"warnings", model.warnings()}};
+}
+
+std::string index_range(int first, int count) {
+  return count == 1 ? std::to_string(first) : fmt::format("{}-{}", first, first + count - 1);
+}
+
+std::string limit_text(double limit) { return std::isfinite(limit) ? fmt::format("{:.6g}", limit) : "none"; }
+
+JsonValue arguments_as_json(const std::vector<ArgumentInfo>& arguments) {
+  JsonValue list = JsonValue::array();
+  for (const ArgumentInfo& argument : arguments) {
+    list.push_back({{"name", argument.name}, {"shape", argument.shape}, {"needs_f_ext", argument.needs_f_ext}});
+  }
+  return list;
+}
+
+std::string arguments_text(const std::vector<ArgumentInfo>& arguments) {
+  std::vector<std::string> parts;
+  for (const ArgumentInfo& argument : arguments) {
+    const std::string text = fmt::format("{} [{}]", argument.name, joined(argument.shape));
+    parts.push_back(argument.needs_f_ext ? "(" + text + ")" : text);
+  }
+  return joined(parts);
+}
+
+JsonValue library_as_json(const gpu::LibraryInfo& library) {
+  return {
+      {"usable", library.usable}, {"path", library.path}, {"version", library.version}, {"problem", library.problem}};
+}
+
+std::string library_text(const gpu::LibraryInfo& library) {
+  return library.usable ? fmt::format("CUDA {}, {}", library.version, library.path) : "not usable: " + library.problem;
+}
+
+/// A doctor reports what is broken and carries on.
+template <class Probe>
+std::string answer_or_problem(Probe probe) {
+  try {
+    return probe();
+  } catch (const Error& error) {
+    return fmt::format("failed: {}", error.what());
+  }
+}
+
+}  // namespace
+
+void info_command(const Request& request) {
+  const Model model = load_model(request);
+  if (request.json) return print_json_value(robot_as_json(model));
+
+  std::string drawing = model.drawing();
+  drawing.erase(drawing.find_last_not_of('\n') + 1);
+  print_line("{}: nq {}, nv {}, {} links\n\n{}", printable(model.name()), model.nq(), model.nv(), model.frames().size(),
+             drawing);
+  TextTable table = {{"joint", "type", "q", "v", "lower", "upper"}};
+  for (const JointInfo& joint : model.joints()) {
+    table.push_back({printable(joint.name), joint.type, index_range(joint.q_index, joint.nq),
+                     index_range(joint.v_index, joint.nv), limit_text(joint.lower), limit_text(joint.upper)});
+  }
+  if (!model.joints().empty()) {
+    print_line("");
+    print_text_table(table);
+  }
+  const std::vector<std::string> warnings = model.warnings();
+  if (!warnings.empty()) print_line("\nwarning: {}", joined(warnings, "\nwarning: "));
+}
+
+void algorithms_command(const Request& request) {
+  if (request.json) {
+    JsonValue list = JsonValue::array();
+    for (const AlgorithmInfo& row : algorithms()) {
+      list.push_back({{"name", row.name},
+                      {"alias", row.alias},
+                      {"summary", row.summary},
+                      {"inputs", arguments_as_json(row.inputs)},
+                      {"outputs", arguments_as_json(row.outputs)},
+                      {"needs_frames", row.needs_frames},
+                      {"inverts_mass", row.inverts_mass}});
+    }
+    return print_json_value(list);
+  }
+  for (const AlgorithmInfo& row : algorithms()) {
+    print_line("{}{}\n    {}{}\n    {} -> {}", row.name, row.alias.empty() ? "" : " (or " + row.alias + ")",
+               row.summary, row.needs_frames ? " (needs --frames)" : "", arguments_text(row.inputs),
+               arguments_text(row.outputs));
+  }
+  print_line("\nShapes are of one sample: F counts the frames and T the steps. Arrays in parentheses come with f_ext.");
+  print_line("X_vjp and X_jvp are the derivatives of X, and X+Y computes both in one kernel.");
+}
+
+void doctor_command(const Request& request) {
+  const gpu::Diagnosis found = gpu::diagnose();
+  std::vector<std::string> units;
+  for (const VectorUnit unit : usable_vector_units()) units.emplace_back(name_of(unit));
+  const unsigned threads = std::thread::hardware_concurrency();
+  const std::string cache = answer_or_problem([] { return Cache().folder().string(); });
+  const std::string automatic =
+      answer_or_problem([] { return describe(built_in_robot().compile("mass_matrix", Dtype::f32).executor()); });
+
+  if (request.json) {
+    JsonValue devices = JsonValue::array();
+    for (const gpu::DeviceInfo& device : found.devices) {
+      devices.push_back({{"ordinal", device.ordinal},
+                         {"name", device.name},
+                         {"architecture", device.architecture},
+                         {"multiprocessors", device.multiprocessors},
+                         {"memory_bytes", device.memory_bytes},
+                         {"shared_bytes", device.shared_bytes},
+                         {"emulated", is_emulated(device.name)}});
+    }
+    return print_json_value({{"version", version()},
+                             {"cpu", {{"name", processor_name()}, {"threads", threads}, {"vector_units", units}}},
+                             {"driver", library_as_json(found.driver)},
+                             {"nvrtc", library_as_json(found.nvrtc)},
+                             {"architectures", found.architectures},
+                             {"devices", devices},
+                             {"cache", cache},
+                             {"auto", automatic}});
+  }
+  TextTable table = {{"dynjit", version()},
+                     {"CPU", fmt::format("{}, {} threads", processor_name(), threads)},
+                     {"vector units", units.empty() ? "none: the cpu executor needs AVX2" : joined(units)},
+                     {"CUDA driver", library_text(found.driver)},
+                     {"NVRTC", library_text(found.nvrtc)}};
+  if (found.nvrtc.usable) table.push_back({"compiles for", joined(found.architectures, " ")});
+  for (const gpu::DeviceInfo& device : found.devices) {
+    table.push_back(
+        {fmt::format("device {}", device.ordinal),
+         fmt::format("{}, {}, {} multiprocessors, {}, {} of shared memory a block", device.name, device.architecture,
+                     device.multiprocessors, in_binary_units(static_cast<double>(device.memory_bytes)),
+                     in_binary_units(static_cast<double>(device.shared_bytes)))});
+  }
+  table.push_back({"cache", cache});
+  table.push_back({"executor auto", automatic});
+  print_text_table(table);
+}
+
+}  // namespace dynjit::cli

@@ -1,0 +1,147 @@
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+
+#include "commands.hpp"
+#include "input_text.hpp"
+#include "json_arrays.hpp"
+#include "messages.hpp"
+
+namespace dynjit::cli {
+namespace {
+
+/// Turns on the optional inputs that the file has keys for.
+void enable_optional_inputs(const std::vector<JsonArray>& given, KernelOptions& options) {
+  constexpr std::array kParameters = {"inertia", "armature", "damping", "friction", "gravity"};
+  const auto has = [](const auto& names, const std::string& name) {
+    return std::find(names.begin(), names.end(), name) != names.end();
+  };
+  for (const JsonArray& array : given) {
+    if (array.name == "f_ext") options.f_ext = true;
+    if (has(kParameters, array.name) && !has(options.parameters, array.name)) options.parameters.push_back(array.name);
+  }
+}
+
+/// Such as "[B, T, 7], or [T, 7] to share it across the batch".
+std::string wanted_shapes(const ArrayInfo& info) {
+  std::vector<std::string> axes;
+  for (const std::int64_t extent : info.shape) axes.push_back(extent == kSteps ? "T" : std::to_string(extent));
+  if (axes.empty()) return "[B], or one number to share it across the batch";
+  return fmt::format("[B, {0}], or [{0}] to share it across the batch", joined(axes));
+}
+
+/// Whether lists of shape `written` spell an array of this shape.
+bool spells(const ArrayShape& written, ArrayShape shape) {
+  if (const auto empty = std::find(shape.begin(), shape.end(), 0); empty != shape.end()) {
+    shape.erase(empty + 1, shape.end());
+  }
+  return written == shape;
+}
+
+/// Matches the file's arrays to a kernel's inputs, and finds the batch and the steps from their shapes.
+class InputBinder {
+ public:
+  InputBinder(const Model& model, const AnyKernel& kernel, const std::vector<JsonArray>& given, std::string label)
+      : model_(model), kernel_(kernel), label_(std::move(label)), arrays_(kernel.inputs().size()) {
+    match_names(given);
+    for (std::size_t i = 0; i < arrays_.size(); ++i) learn_extents(kernel.inputs()[i], *arrays_[i]);
+  }
+
+  HostBatch bind() const {
+    std::vector<bool> shared;
+    for (std::size_t i = 0; i < arrays_.size(); ++i) shared.push_back(is_shared(kernel_.inputs()[i], *arrays_[i]));
+    HostBatch batch(kernel_, extents_, shared);
+    for (std::size_t i = 0; i < arrays_.size(); ++i) batch.inputs[i].assign(arrays_[i]->values);
+    return batch;
+  }
+
+ private:
+  void match_names(const std::vector<JsonArray>& given) {
+    std::vector<std::string> names;
+    for (const ArrayInfo& info : kernel_.inputs()) names.push_back(info.name);
+    for (const JsonArray& array : given) {
+      const auto found = std::find(names.begin(), names.end(), array.name);
+      if (found == names.end()) {
+        fail(Code::unknown_name, "{}: unknown key {}; {} takes {}", label_, in_quotes(array.name), kernel_.algorithm(),
+             joined(names));
+      }
+      arrays_[static_cast<std::size_t>(found - names.begin())] = &array;
+    }
+    for (std::size_t i = 0; i < arrays_.size(); ++i) {
+      if (arrays_[i] == nullptr) refuse(kernel_.inputs()[i], "is missing");
+      if (!arrays_[i]->fault.empty()) refuse(kernel_.inputs()[i], arrays_[i]->fault);
+    }
+  }
+
+  /// The first array to show the batch, or the steps, sets it.
+  void learn_extents(const ArrayInfo& info, const JsonArray& array) {
+    const ArrayShape& shape = array.shape;
+    const auto extent = [&](std::size_t axis) { return axis < shape.size() ? shape[axis] : 0; };
+    const bool is_one_row = spells(shape, sample_shape(info, {.steps = extent(0)}));
+    if (!is_one_row && !spells(shape, batched_shape(info, {.batch = extent(0), .steps = extent(1)}))) {
+      refuse(info, shape.empty() ? "is one number" : fmt::format("has shape [{}]", fmt::join(shape, ", ")));
+    }
+    if (!is_one_row && batch_source_.empty()) {
+      batch_source_ = info.name;
+      extents_.batch = extent(0);
+    }
+    if (info.per_step() && extent(0) > 0 && steps_source_.empty()) {
+      steps_source_ = info.name;
+      extents_.steps = extent(is_one_row ? 0 : 1);
+    }
+  }
+
+  bool is_shared(const ArrayInfo& info, const JsonArray& array) const {
+    if (spells(array.shape, sample_shape(info, extents_))) return true;
+    if (spells(array.shape, batched_shape(info, extents_))) return false;
+    std::vector<std::string> known;
+    if (!batch_source_.empty()) known.push_back(fmt::format("'{}' makes B = {}", batch_source_, extents_.batch));
+    if (info.per_step()) known.push_back(fmt::format("'{}' makes T = {}", steps_source_, extents_.steps));
+    refuse(info, fmt::format("has shape [{}], but {}", fmt::join(array.shape, ", "), joined(known, " and ")));
+  }
+
+  [[noreturn]] void refuse(const ArrayInfo& info, const std::string& fault) const {
+    fail(Code::shape_mismatch, "{}: '{}' {}. {} on {} (nq {}, nv {}; see `dynjit info`) wants shape {}", label_,
+         info.name, fault, kernel_.algorithm(), in_quotes(model_.name()), model_.nq(), model_.nv(),
+         wanted_shapes(info));
+  }
+
+  const Model& model_;
+  const AnyKernel& kernel_;
+  std::string label_;
+  std::vector<const JsonArray*> arrays_;  ///< In the order of the kernel's inputs.
+  Extents extents_;
+  std::string batch_source_;
+  std::string steps_source_;
+};
+
+void run_and_print(const AnyKernel& kernel, HostBatch batch, bool with_inputs) {
+  batch.run(kernel);
+  std::vector<const HostArray*> printed;
+  for (const HostArray& input : batch.inputs) {
+    const auto same_name = [&](const HostArray& output) { return output.name() == input.name(); };
+    if (with_inputs && std::none_of(batch.outputs.begin(), batch.outputs.end(), same_name)) printed.push_back(&input);
+  }
+  for (const HostArray& output : batch.outputs) printed.push_back(&output);
+  print_json_arrays(printed);
+}
+
+}  // namespace
+
+void eval_command(const Request& request) {
+  const Model model = load_model(request);
+  if (!request.input) {
+    const AnyKernel kernel = prepare_kernel(model, request);
+    return run_and_print(kernel, random_batch(model, kernel, request.extents, request.seed, request.kernel),
+                         request.with_inputs);
+  }
+  const std::string label = input_label(*request.input);
+  const std::vector<JsonArray> given = parse_json_arrays(read_input_text(*request.input), label, request.dtype);
+  Request completed = request;
+  enable_optional_inputs(given, completed.kernel);
+  const AnyKernel kernel = prepare_kernel(model, completed);
+  run_and_print(kernel, InputBinder(model, kernel, given, label).bind(), request.with_inputs);
+}
+
+}  // namespace dynjit::cli

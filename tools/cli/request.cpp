@@ -1,0 +1,29 @@
+#include "request.hpp"
+
+#include "terminal.hpp"
+
+namespace dynjit::cli {
+
+Model load_model(const Request& request) {
+  ModelOptions options = request.model;
+  options.executor = request.kernel.executor;
+  return Model::load(request.robot.value(), options);
+}
+
+AnyKernel prepare_kernel(const Model& model, const Request& request) {
+  AnyKernel kernel = model.compile(request.algorithms.front(), request.dtype, request.kernel);
+  if (request.kernel.executor.kind == ExecutorKind::automatic) {
+    note("executor auto chose {}", describe(kernel.executor()));
+  }
+  return kernel;
+}
+
+std::string describe(const Executor& executor) {
+  if (executor.kind == ExecutorKind::cuda) return fmt::format("cuda device {}", executor.device);
+  if (executor.kind == ExecutorKind::cpu && executor.vector_unit != VectorUnit::automatic) {
+    return fmt::format("cpu ({})", name_of(executor.vector_unit));
+  }
+  return std::string(name_of(executor.kind));
+}
+
+}  // namespace dynjit::cli

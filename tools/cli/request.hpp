@@ -1,0 +1,45 @@
+// What the command line asked for.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "dynjit/dynjit.hpp"
+#include "dynjit/gpu.hpp"
+
+namespace dynjit::cli {
+
+/// Each command reads the fields that its own options set.
+struct Request {
+  std::optional<std::string> robot;
+  ModelOptions model;
+  std::vector<std::string> algorithms;
+  Dtype dtype = Dtype::f32;
+  KernelOptions kernel;
+  bool json = false;
+
+  std::optional<std::string> input;  ///< A file, or "-" for stdin.
+  bool with_inputs = false;
+  Extents extents = {.batch = 1024, .steps = 10};  ///< Of random inputs.
+  std::uint64_t seed = 0;
+  double bench_seconds = 1;
+  bool both_dtypes = true;  ///< No --dtype was given, so selftest checks both.
+
+  std::vector<std::string> architectures;
+  bool report = false;
+  bool header = false;
+  std::string prefix = "dynjit";
+  gpu::TuneOptions tuning;
+};
+
+Model load_model(const Request& request);
+
+/// Compiles the request's one algorithm. Says on stderr where it runs, if the request left that open.
+AnyKernel prepare_kernel(const Model& model, const Request& request);
+
+/// Such as "cpu (avx2)" or "cuda device 0".
+std::string describe(const Executor& executor);
+
+}  // namespace dynjit::cli
