@@ -10,9 +10,4 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   find_path(DYNJIT_XBYAK_INCLUDE_DIR xbyak/xbyak.h REQUIRED)
 endif()
 
-# Only two headers are needed from CUDA; both libraries are opened at run time.
-set(cuda_hints $ENV{CUDA_HOME}/include /usr/local/cuda/include)
-find_path(DYNJIT_CUDA_INCLUDE_DIR cuda.h HINTS ${cuda_hints} REQUIRED)
-find_path(DYNJIT_NVRTC_INCLUDE_DIR nvrtc.h HINTS ${cuda_hints} REQUIRED)
-add_library(dynjit_cuda_headers INTERFACE)
-target_include_directories(dynjit_cuda_headers SYSTEM INTERFACE ${DYNJIT_CUDA_INCLUDE_DIR} ${DYNJIT_NVRTC_INCLUDE_DIR})
+include(${CMAKE_CURRENT_LIST_DIR}/CudaHeaders.cmake)

@@ -1,0 +1,40 @@
+# Short names for the usual work. Each target first installs what it needs; see docs/installing.md.
+PRESET ?= release
+JOBS ?= $(shell nproc)
+export DYNJIT_CACHE_DIR ?= $(CURDIR)/cache
+
+DYNJIT := build/bin/dynjit
+ARM := examples/robots/arm.urdf
+
+.PHONY: build demo test lint format clean configure dev-setup
+.NOTPARALLEL:
+
+build: configure
+	cmake --build build --parallel $(JOBS) --target dynjit_cli
+
+demo: build
+	$(DYNJIT) info $(ARM)
+	$(DYNJIT) compile $(ARM) forward_dynamics --report
+	$(DYNJIT) eval $(ARM) forward_dynamics --random 2 --with-inputs
+	$(DYNJIT) bench $(ARM) forward_dynamics --batch 4096
+
+test: configure
+	cmake --build build --parallel $(JOBS)
+	tools/run_tests.sh $(PRESET) build --parallel $(JOBS)
+
+lint: dev-setup configure
+	cmake --build build --parallel $(JOBS) --target dynjit_cli
+	tools/lint.sh
+
+format: dev-setup
+	tools/lint.sh --fix
+
+clean:
+	rm -rf build
+
+configure:
+	@tools/setup.sh
+	cmake --preset $(PRESET) --log-level=WARNING
+
+dev-setup:
+	@tools/setup.sh --dev
