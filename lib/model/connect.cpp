@@ -45,6 +45,17 @@ class NameIndex {
   const Report& report_;
 };
 
+/// Drake's and Gazebo's files hang a robot from "world" without declaring that link.
+void add_implied_world(Description& robot) {
+  const auto is_world = [](const LinkEntry& link) { return link.name == "world"; };
+  if (std::any_of(robot.links.begin(), robot.links.end(), is_world)) return;
+  for (const JointEntry& joint : robot.joints) {
+    if (joint.parent_name != "world") continue;
+    robot.links.push_back({.name = "world", .place = {joint.place.line, "link 'world'"}});
+    return;
+  }
+}
+
 void attach_links(Description& robot, const Report& report) {
   const NameIndex links(robot.links, "link", report);
   for (int j = 0; j < std::ssize(robot.joints); ++j) {
@@ -161,6 +172,7 @@ void shorten_mimic_chains(std::vector<JointEntry>& joints, const Report& report)
 
 void connect(Description& robot, const Report& report) {
   const NameIndex joints(robot.joints, "joint", report);
+  add_implied_world(robot);
   attach_links(robot, report);
   robot.root = find_root(robot, report);
   robot.walk = walk_from_root(robot);

@@ -120,7 +120,7 @@ Point principal_moments(const SymmetricMatrix& tensor) {
   const double angle = std::acos(std::clamp(determinant / 2, -1.0, 1.0)) / 3;
   const double largest = mean + 2 * spread * std::cos(angle);
   const double smallest = mean + 2 * spread * std::cos(angle + 2 * std::numbers::pi / 3);
-  return {smallest, 3 * mean - largest - smallest, largest};
+  return {smallest, std::max(smallest, 3 * mean - largest - smallest), largest};
 }
 
 }  // namespace dynjit::model
