@@ -20,13 +20,12 @@ struct Key {
 struct Address {
   Key key;
   /// A label (see `is_label`) made by the program, never from users' text, such as "sm_90-shared-232448-s32".
-  /// `dynjit cache show --tuning` prints the details and sections of those that begin with "tuning-".
+  /// `dynjit cache show --tuning` prints the details of those that begin with "tuning-".
   std::string variant;
   bool operator==(const Address&) const = default;
 };
 
-/// `details` comes back from the disk as equal JSON, not as equal text. `dynjit cache list` shows its
-/// "resources": {"registers", "spill_bytes", "shared_bytes"} where they exist.
+/// `details` comes back from the disk as equal JSON, not as equal text. The other fields are cut at 4096 bytes.
 using Description = CacheDescription;
 
 struct Entry {

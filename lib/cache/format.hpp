@@ -1,4 +1,4 @@
-// The bytes of entries and bundles, as docs/cache.md specifies them. Readers throw Unusable.
+// The bytes of entries and bundles, as cache/README.md specifies them. Readers throw Unusable.
 #pragma once
 
 #include "cache/files.hpp"
