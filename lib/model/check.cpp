@@ -2,6 +2,7 @@
 // given only elements that are written here, from numbers that were checked here.
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "model/description.hpp"
 #include "model/element.hpp"
@@ -35,6 +36,14 @@ void check_has_no_content(const Element& element) {
   }
 }
 
+/// With `tag` absent its default applies, so another element that gives a position or direction probably meant it.
+void check_has_no_stand_in(const Element& owner, std::string_view tag) {
+  owner.for_each_child([&](const Element& child) {
+    if (is_one_of(child.tag(), {"origin", "axis"}) || !(child.has("xyz") || child.has("rpy"))) return;
+    child.refuse("the element {} would be ignored. Rename it to <{}>, or remove it", in_quotes(child.tag()), tag);
+  });
+}
+
 Point checked_rotation(const Element& origin) {
   if (!origin.has("quat_xyzw")) return origin.has("rpy") ? origin.numbers<3>("rpy") : Point{};
   if (origin.has("rpy")) origin.refuse("<origin> has both rpy and quat_xyzw. Keep one of them");
@@ -45,7 +54,10 @@ Point checked_rotation(const Element& origin) {
 
 std::string cleaned_origin(const Element& owner) {
   const auto origin = owner.only_child("origin");
-  if (!origin) return R"(<origin xyz="0 0 0" rpy="0 0 0"/>)";
+  if (!origin) {
+    check_has_no_stand_in(owner, "origin");
+    return R"(<origin xyz="0 0 0" rpy="0 0 0"/>)";
+  }
   check_has_no_content(*origin);
   check_unknown_attributes(*origin, {"xyz", "rpy", "quat_xyzw"},
                            origin->has("xyz") && (origin->has("rpy") || origin->has("quat_xyzw")));
@@ -99,6 +111,7 @@ std::string cleaned_inertial(const Element& inertial) {
   }
   const Element mass_element = inertial.required_child("mass", R"(<mass value="1.5"/>)");
   const double mass = mass_element.number("value");
+  check_unknown_attributes(mass_element, {"value"}, /*is_complete=*/true);
   if (mass < 0) mass_element.refuse("the mass is negative ({}). Give it in kilograms, from 0 up", mass);
   const auto [xx, xy, yy, xz, yz, zz] =
       checked_tensor(inertial.required_child("inertia", R"(<inertia ixx="0" iyy="0" izz="0"/> for a point mass)"));
@@ -110,8 +123,8 @@ std::string cleaned_inertial(const Element& inertial) {
 /// Recursion is bounded by the limit on nesting.
 void check_no_buried_inertial(const Element& holder) {
   holder.for_each_child([&](const Element& child) {
-    if (child.tag() == "inertial") {
-      child.refuse("<inertial> is inside {}, where it would be ignored. Move it directly into <link>",
+    if (is_one_of(child.tag(), {"inertial", "mass", "inertia"})) {
+      child.refuse("<{}> is inside {}, where it would be ignored. Give the link an <inertial> of its own", child.tag(),
                    in_quotes(holder.tag()));
     }
     check_no_buried_inertial(child);
@@ -147,6 +160,9 @@ std::string cleaned_axis(const Element& joint) {
   if (const auto axis = joint.only_child("axis")) {
     direction = axis->numbers<3>("xyz");
     if (direction == Point{}) axis->refuse("the axis is zero. Give it a direction, or make the joint fixed");
+    check_unknown_attributes(*axis, {"xyz"}, /*is_complete=*/true);
+  } else {
+    check_has_no_stand_in(joint, "axis");
   }
   return fmt::format(R"(<axis xyz="{}"/>)", spaced(direction));
 }
@@ -219,12 +235,35 @@ void check_extension(const Element& extension) {
   if (is_one_of(extension.tag(), {"loop_joint", "constraint", "drake:ball_constraint", "drake:linear_bushing_rpy"})) {
     extension.warn("<{}> is ignored: the robot is modelled as a tree, with no closed loop", extension.tag());
   }
+  if (extension.tag() == "drake:joint") {
+    extension.refuse("<drake:joint> is not URDF. Write it as <joint>, with the type spherical in place of ball");
+  }
   if (is_one_of(extension.tag(), {"gazebo", "xacro:macro", "xacro:property"})) return;
   const auto joint = extension.first_child("joint");
   if (joint && joint->first_child("child") && extension.first_child("link")) {
     joint->refuse("the links and joints inside {} would be ignored. Move them directly into <robot>",
                   in_quotes(extension.tag()));
   }
+}
+
+/// Early xacro called a macro by its bare name, which looks like an extension.
+void check_no_macro_call(const Element& holder, const std::set<std::string, std::less<>>& macros) {
+  holder.for_each_child([&](const Element& child) {
+    if (is_one_of(child.tag(), {"link", "joint", "inertial"})) {
+      check_no_macro_call(child, macros);
+    } else if (macros.contains(child.tag())) {
+      child.refuse("the xacro macro {} is unexpanded, so part of the robot may be missing. {}", in_quotes(child.tag()),
+                   kXacroRemedy);
+    }
+  });
+}
+
+std::set<std::string, std::less<>> macro_names(const Element& robot) {
+  std::set<std::string, std::less<>> names;
+  robot.for_each_child([&](const Element& child) {
+    if (child.tag() == "xacro:macro") names.insert(child.text("name").value_or(""));
+  });
+  return names;
 }
 
 void check_count(std::size_t count, std::size_t limit, std::string_view what, const Place& place,
@@ -242,6 +281,7 @@ Description check_urdf(std::string_view bytes, const ModelOptions& options, Repo
   const RobotDocument document(decode_text(bytes, report), report);
   const Element robot(document.robot(), "", report);
   robot.check_children({"link", "joint"}, {"inertial"});
+  check_no_macro_call(robot, macro_names(robot));
 
   Description description;
   description.name = robot.text("name").value_or("").empty() ? "robot" : robot.name("name");

@@ -98,7 +98,8 @@ std::optional<double> parse_number(std::string_view text) {
   const auto [end, error] = std::from_chars(word.data(), last, value);
   if (error == std::errc::invalid_argument || end != last || !take_word(text).empty()) return std::nullopt;
   if (error == std::errc::result_out_of_range) {
-    if (contains(word, "e-") || contains(word, "E-")) return 0.0;
+    constexpr std::size_t kTooShortToOverflow = 300;
+    if (word.size() < kTooShortToOverflow && (contains(word, "e-") || contains(word, "E-"))) return 0.0;
     return std::numeric_limits<double>::infinity() * (word.starts_with('-') ? -1 : 1);
   }
   return std::fpclassify(value) == FP_SUBNORMAL ? 0.0 : value;
