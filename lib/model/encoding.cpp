@@ -51,6 +51,14 @@ class CharacterReader {
   bool done() const { return rest_.size() < unit_bytes_; }
   char32_t next() { return unit_bytes_ == 1 ? next_narrow() : next_wide(); }
 
+  /// Takes the bytes ahead that need no decoding, which is most of a real file.
+  std::string_view take_plain_run() {
+    const auto is_plain = [&](unsigned char byte) { return unit_bytes_ == 1 && byte < 0x80 && byte != '\r'; };
+    const std::string_view run(rest_.begin(), std::find_if_not(rest_.begin(), rest_.end(), is_plain));
+    rest_.remove_prefix(run.size());
+    return run;
+  }
+
  private:
   char32_t peek_unit() const {
     char32_t unit = 0;
@@ -131,6 +139,7 @@ std::string decode_text(std::string_view bytes, const Report& report) {
     const bool is_dropped = code == kByteOrderMark || (code == '\n' && previous == '\r');
     if (!is_dropped) append_utf8(text, code == '\r' ? U'\n' : code);
     previous = code;
+    if (code != '\r' && code < 0x80) text += reader.take_plain_run();
   }
   check_text_size(text.size(), report);
 
@@ -143,19 +152,15 @@ std::string decode_text(std::string_view bytes, const Report& report) {
 }
 
 std::string expand_references(std::string_view text) {
-  constexpr std::size_t kLongestReference = 12;
   std::string expanded;
-  while (!text.empty()) {
-    const std::size_t end = text.front() == '&' ? text.substr(0, kLongestReference).find(';') : std::string_view::npos;
-    const auto code = end == std::string_view::npos ? std::nullopt : referenced_character(text.substr(1, end - 1));
-    if (code) {
-      append_utf8(expanded, *code);
-    } else {
-      expanded += text.front();
-    }
-    text.remove_prefix(code ? end + 1 : 1);
+  // Each reference is found from its end, so text without one is only searched and copied.
+  for (std::size_t end = 0; (end = text.find(';')) != std::string_view::npos; text.remove_prefix(end + 1)) {
+    const std::size_t start = text.rfind('&', end);
+    const auto code = start < end ? referenced_character(text.substr(start + 1, end - start - 1)) : std::nullopt;
+    expanded += text.substr(0, code ? start : end + 1);
+    if (code) append_utf8(expanded, *code);
   }
-  return expanded;
+  return expanded.append(text);
 }
 
 }  // namespace dynjit::model

@@ -56,11 +56,19 @@ class MarkupScreen {
     return at == kNowhere || text_[at] == '>' ? at : text_.find('>', text_.find(']', at));
   }
 
+  /// Several times quicker than find_first_of, which calls memchr for each byte.
+  std::size_t next_quote_or_end(std::size_t at) const {
+    while (++at < text_.size()) {
+      if (text_[at] == '"' || text_[at] == '\'' || text_[at] == '>') return at;
+    }
+    return kNowhere;
+  }
+
   std::size_t pass_tag(std::size_t begin) {
     count_item(begin);
     int attributes = 0;
     std::size_t at = begin;
-    while ((at = text_.find_first_of("\"'>", at + 1)) != kNowhere && text_[at] != '>') {
+    while ((at = next_quote_or_end(at)) != kNowhere && text_[at] != '>') {
       if (text_[text_.find_last_not_of(kXmlBlanks, at - 1)] != '=') return kNowhere;
       if (++attributes > kMaxAttributesPerTag) exceed(begin, kMaxAttributesPerTag, "attributes on one tag");
       count_item(begin);

@@ -147,6 +147,7 @@ TEST_CASE("every encoding gives the same robot and the same names") {
   }
   check("\xEF\xBB\xBF" + replaced(clean, "tiny", name), name);
   check(replaced(clean, "tiny", "&#233;&#x20AC;&#x8155;&#x1F9BE;"), name);
+  check(replaced(clean, "tiny", "a;&&amp;lt;&x;&#0;&"), "a;&&lt;&x;&#0;&");
   check(replaced(clean, "tiny", "\xE9\x80"), "é€");                                 // Windows-1252.
   check(replaced(clean, "</robot>", "<!-- \xBB\xFA\xD0\xB5 --></robot>"), "tiny");  // GBK.
 }
@@ -258,6 +259,12 @@ TEST_CASE("a file cut short anywhere is refused") {
   for (std::size_t size = 0; size <= clean.rfind('>'); ++size) {
     CAPTURE(size);
     CHECK_THAT(refusal_of(clean.substr(0, size)), ContainsSubstring("XML") || ContainsSubstring("empty"));
+  }
+}
+
+TEST_CASE("line numbers count every kind of line end once") {
+  for (const char* line_end : {"\r\n", "\r"}) {
+    CHECK_THAT(refusal_of(replaced(with_mass("x").applied(), "\n", line_end)), ContainsSubstring("robot.urdf:20:"));
   }
 }
 
