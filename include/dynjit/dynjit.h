@@ -1,0 +1,181 @@
+/* The C ABI of dynjit (C99). Later releases only add to it: functions, option names, statuses, and fields at the end
+ * of the structs named `_info`, which the library owns. No exception crosses it. */
+#ifndef DYNJIT_DYNJIT_H
+#define DYNJIT_DYNJIT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+/* ---- Errors ---- */
+
+typedef int32_t dynjit_status;
+enum {
+  DYNJIT_OK = 0,
+  DYNJIT_INVALID_ARGUMENT = 1,
+  DYNJIT_IO = 2,
+  DYNJIT_INVALID_MODEL = 3,
+  DYNJIT_UNKNOWN_NAME = 4,
+  DYNJIT_SHAPE_MISMATCH = 5,
+  DYNJIT_UNSUPPORTED = 6,
+  DYNJIT_LIMIT_EXCEEDED = 7,
+  DYNJIT_UNAVAILABLE = 8,
+  DYNJIT_COMPILE_FAILED = 9,
+  DYNJIT_DEVICE = 10,
+  DYNJIT_OUT_OF_MEMORY = 11,
+  DYNJIT_INTERNAL = 12
+};
+
+/* The cause and remedy of this thread's latest failure, or "". It lasts until the thread's next failure. */
+const char* dynjit_last_error(void);
+
+/* Such as "0.1.0". */
+const char* dynjit_version(void);
+
+/* "debug", "info", "warning" or "off". */
+dynjit_status dynjit_set_log_level(const char* level);
+
+/* ---- The registry ---- */
+
+typedef struct dynjit_argument_info {
+  const char* name;
+  const char* shape;   /* Of one sample, in symbols, such as "F,6,nv". */
+  int32_t needs_f_ext; /* Present only with the option f_ext. */
+} dynjit_argument_info;
+
+typedef struct dynjit_algorithm_info {
+  const char* name;
+  const char* alias; /* Another accepted name, or "". */
+  const char* summary;
+  const dynjit_argument_info* const* inputs; /* Both lists end with NULL. */
+  const dynjit_argument_info* const* outputs;
+  int32_t needs_frames;
+  int32_t inverts_mass;
+} dynjit_algorithm_info;
+
+/* Here and below, a function that takes an index returns NULL past the last item. */
+const dynjit_algorithm_info* dynjit_algorithm(size_t index);
+
+/* ---- Options ----
+ * They are set by name. A setter copies its value and replaces the earlier one; one that fails changes nothing.
+ * Where a function takes options, NULL stands for the defaults. */
+
+typedef struct dynjit_options dynjit_options;
+
+dynjit_status dynjit_model_options_create(dynjit_options** options);
+dynjit_status dynjit_kernel_options_create(dynjit_options** options);
+/* Every `_destroy` accepts NULL, and handles may be destroyed in any order. */
+void dynjit_options_destroy(dynjit_options* options);
+
+dynjit_status dynjit_options_set_int(dynjit_options* options, const char* name, int64_t value);
+dynjit_status dynjit_options_set_string(dynjit_options* options, const char* name, const char* value);
+dynjit_status dynjit_options_set_strings(dynjit_options* options, const char* name, const char* const* values,
+                                         size_t count);
+dynjit_status dynjit_options_set_doubles(dynjit_options* options, const char* name, const double* values, size_t count);
+
+/* ---- Models ----
+ * A model is immutable and safe to share between threads. What it returns lasts as long as it does. */
+
+typedef struct dynjit_model dynjit_model;
+
+typedef struct dynjit_joint_info {
+  const char* name;
+  const char* type;
+  int32_t q_index;
+  int32_t v_index;
+  int32_t nq;
+  int32_t nv;
+  double lower; /* Position limits; infinite where the file gives none. */
+  double upper;
+} dynjit_joint_info;
+
+/* A function that makes a handle leaves it NULL on failure. */
+dynjit_status dynjit_model_load(const char* path, const dynjit_options* options, dynjit_model** model);
+dynjit_status dynjit_model_from_string(const char* urdf, size_t bytes, const dynjit_options* options,
+                                       dynjit_model** model);
+void dynjit_model_destroy(dynjit_model* model);
+
+/* Given a NULL handle, a function that returns no status gives NULL or 0. */
+const char* dynjit_model_name(const dynjit_model* model);
+int32_t dynjit_model_nq(const dynjit_model* model);
+int32_t dynjit_model_nv(const dynjit_model* model);
+const dynjit_joint_info* dynjit_model_joint(const dynjit_model* model, size_t index);
+const char* dynjit_model_frame(const dynjit_model* model, size_t index);
+/* The link that heads a moving body, in the order of the regressor and of the input `inertia`. */
+const char* dynjit_model_body(const dynjit_model* model, size_t index);
+const char* dynjit_model_warning(const dynjit_model* model, size_t index);
+
+/* All joints at zero, with unit quaternions. `count` must be nq. */
+dynjit_status dynjit_model_neutral(const dynjit_model* model, double* q, size_t count);
+/* The model's own value of a run-time parameter, under these kernel options. `count` must be that input's size. */
+dynjit_status dynjit_model_parameter(const dynjit_model* model, const char* name, const dynjit_options* options,
+                                     double* values, size_t count);
+
+/* ---- Kernels ----
+ * A kernel is safe to share between threads. What it returns lasts as long as it does. */
+
+typedef struct dynjit_kernel dynjit_kernel;
+
+typedef int32_t dynjit_dtype;
+enum { DYNJIT_F32 = 0, DYNJIT_F64 = 1 };
+
+enum {
+  DYNJIT_STEPS = -1, /* In a shape: the number of time steps, which each call chooses. */
+  DYNJIT_PACKED = -1 /* As a stride: rows follow each other without gaps. */
+};
+
+typedef struct dynjit_array_info {
+  const char* name;
+  const int64_t* shape; /* Of one sample. Only the first axis can be DYNJIT_STEPS. */
+  size_t rank;
+  int64_t size; /* Values in one sample, or in one step of it. */
+} dynjit_array_info;
+
+/* `algorithm` is a name of the registry, its `_vjp` or `_jvp`, or several joined by `+`. */
+dynjit_status dynjit_kernel_compile(const dynjit_model* model, const char* algorithm, dynjit_dtype dtype,
+                                    const dynjit_options* options, dynjit_kernel** kernel);
+void dynjit_kernel_destroy(dynjit_kernel* kernel);
+
+/* "cuda", "cpu" or "reference". */
+const char* dynjit_kernel_executor(const dynjit_kernel* kernel);
+const dynjit_array_info* dynjit_kernel_input(const dynjit_kernel* kernel, size_t index);
+const dynjit_array_info* dynjit_kernel_output(const dynjit_kernel* kernel, size_t index);
+
+/* The arrays of one call: row-major, batch first, of the kernel's precision and in the kernel's order. */
+typedef struct dynjit_call {
+  const void* const* inputs;
+  size_t input_count;
+  void* const* outputs;
+  size_t output_count;
+  int64_t batch;
+  int64_t steps; /* For kernels with a time axis. */
+  /* Values from one row to the next, for each array; 0 shares one input row. NULL: all are packed. */
+  const int64_t* input_strides;
+  const int64_t* output_strides;
+} dynjit_call;
+
+/* Computes on host memory, whichever the executor, and returns when the outputs are written. */
+dynjit_status dynjit_kernel_run(const dynjit_kernel* kernel, const dynjit_call* call);
+
+/* The scratch memory of `dynjit_kernel_launch`. Keep one for each stream, graph or thread. */
+typedef struct dynjit_workspace dynjit_workspace;
+
+dynjit_status dynjit_workspace_create(const dynjit_kernel* kernel, int64_t max_batch, int64_t max_steps,
+                                      dynjit_workspace** workspace);
+void dynjit_workspace_destroy(dynjit_workspace* workspace);
+
+/* Computes on the executor's own memory, and never allocates, compiles or synchronises. On a GPU it queues the work in
+ * `stream`, a CUstream or cudaStream_t. On the CPU it is the real-time path: the calling thread, and no lock. */
+dynjit_status dynjit_kernel_launch(const dynjit_kernel* kernel, const dynjit_call* call, dynjit_workspace* workspace,
+                                   void* stream);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+
+#endif

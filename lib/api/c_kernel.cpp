@@ -1,0 +1,120 @@
+// The C ABI: kernels and workspaces.
+#include <array>
+
+#include "api/c_boundary.hpp"
+
+struct dynjit_kernel {
+  dynjit::AnyKernel kernel;
+  std::string executor;
+  std::vector<dynjit_array_info> inputs;  // These point into the state that copies of `kernel` share.
+  std::vector<dynjit_array_info> outputs;
+};
+
+struct dynjit_workspace {
+  dynjit::Workspace workspace;
+};
+
+namespace dynjit::c_abi {
+namespace {
+
+static_assert(DYNJIT_STEPS == kSteps && DYNJIT_PACKED == kPacked);
+
+std::vector<dynjit_array_info> arrays_in_c(const std::vector<ArrayInfo>& arrays) {
+  std::vector<dynjit_array_info> infos;
+  infos.reserve(arrays.size());
+  for (const ArrayInfo& array : arrays) {
+    infos.push_back({array.name.c_str(), array.shape.data(), array.shape.size(), array.size()});
+  }
+  return infos;
+}
+
+/// One side of a call, on the stack.
+template <class T>
+class ViewList {
+ public:
+  ViewList(T* const* arrays, std::size_t count, const std::int64_t* strides, std::string_view side) {
+    if (count > kMaxArrays)
+      fail(Code::shape_mismatch, "the call has {} {}; no kernel has over {}", count, side, kMaxArrays);
+    for (T* const array : array_argument(arrays, count, side)) {
+      views_[count_] = {array, strides ? strides[count_] : kPacked};
+      ++count_;
+    }
+  }
+  std::span<const View<T>> all() const { return {views_.data(), count_}; }
+
+ private:
+  std::array<View<T>, kMaxArrays> views_;
+  std::size_t count_ = 0;
+};
+
+struct CallInCpp {
+  explicit CallInCpp(const dynjit_call& call)
+      : inputs(call.inputs, call.input_count, call.input_strides, "inputs"),
+        outputs(call.outputs, call.output_count, call.output_strides, "outputs"),
+        extents{call.batch, call.steps} {}
+
+  ViewList<const void> inputs;
+  ViewList<void> outputs;
+  Extents extents;
+};
+
+}  // namespace
+
+extern "C" {
+
+DYNJIT_API dynjit_status dynjit_kernel_compile(const dynjit_model* model, const char* algorithm, dynjit_dtype dtype,
+                                               const dynjit_options* options, dynjit_kernel** kernel) {
+  return create(kernel, "kernel", [&] {
+    if (dtype != DYNJIT_F32 && dtype != DYNJIT_F64) {
+      fail(Code::invalid_argument, "dtype is {}; pass DYNJIT_F32 or DYNJIT_F64", dtype);
+    }
+    const Model& robot = non_null(model, "model")->model;
+    const AnyKernel compiled = robot.compile(non_null(algorithm, "algorithm"),
+                                             dtype == DYNJIT_F32 ? Dtype::f32 : Dtype::f64, kernel_options(options));
+    return new dynjit_kernel{compiled, std::string(name_of(compiled.executor().kind)), arrays_in_c(compiled.inputs()),
+                             arrays_in_c(compiled.outputs())};
+  });
+}
+
+DYNJIT_API void dynjit_kernel_destroy(dynjit_kernel* kernel) { delete kernel; }
+
+DYNJIT_API const char* dynjit_kernel_executor(const dynjit_kernel* kernel) {
+  return kernel ? kernel->executor.c_str() : nullptr;
+}
+
+DYNJIT_API const dynjit_array_info* dynjit_kernel_input(const dynjit_kernel* kernel, size_t index) {
+  return kernel ? item_or_null(kernel->inputs, index) : nullptr;
+}
+
+DYNJIT_API const dynjit_array_info* dynjit_kernel_output(const dynjit_kernel* kernel, size_t index) {
+  return kernel ? item_or_null(kernel->outputs, index) : nullptr;
+}
+
+DYNJIT_API dynjit_status dynjit_kernel_run(const dynjit_kernel* kernel, const dynjit_call* call) {
+  return guarded([&] {
+    const CallInCpp arrays(*non_null(call, "call"));
+    non_null(kernel, "kernel")->kernel.run(arrays.inputs.all(), arrays.outputs.all(), arrays.extents);
+  });
+}
+
+DYNJIT_API dynjit_status dynjit_workspace_create(const dynjit_kernel* kernel, int64_t max_batch, int64_t max_steps,
+                                                 dynjit_workspace** workspace) {
+  return create(workspace, "workspace", [&] {
+    return new dynjit_workspace{non_null(kernel, "kernel")->kernel.workspace(max_batch, max_steps)};
+  });
+}
+
+DYNJIT_API void dynjit_workspace_destroy(dynjit_workspace* workspace) { delete workspace; }
+
+DYNJIT_API dynjit_status dynjit_kernel_launch(const dynjit_kernel* kernel, const dynjit_call* call,
+                                              dynjit_workspace* workspace, void* stream) {
+  return guarded([&] {
+    const CallInCpp arrays(*non_null(call, "call"));
+    non_null(kernel, "kernel")
+        ->kernel.launch(arrays.inputs.all(), arrays.outputs.all(), arrays.extents,
+                        non_null(workspace, "workspace")->workspace, stream);
+  });
+}
+
+}  // extern "C"
+}  // namespace dynjit::c_abi

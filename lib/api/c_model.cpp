@@ -1,0 +1,82 @@
+// The C ABI: models.
+#include <algorithm>
+
+#include "api/c_boundary.hpp"
+
+dynjit_model::dynjit_model(dynjit::Model loaded)
+    : model(std::move(loaded)), frames(model.frames()), bodies(model.bodies()), warnings(model.warnings()) {
+  for (const dynjit::JointInfo& joint : model.joints()) {
+    joints.push_back({joint.name.c_str(), joint.type.c_str(), joint.q_index, joint.v_index, joint.nq, joint.nv,
+                      joint.lower, joint.upper});
+  }
+}
+
+namespace dynjit::c_abi {
+namespace {
+
+const char* text_or_null(const std::vector<std::string>& texts, std::size_t index) {
+  return index < texts.size() ? texts[index].c_str() : nullptr;
+}
+
+void copy_out(const std::vector<double>& values, double* first, std::size_t count, std::string_view argument) {
+  if (count != values.size()) {
+    fail(Code::shape_mismatch, "'{}' has a count of {}; pass room for exactly {} values", argument, count,
+         values.size());
+  }
+  std::copy(values.begin(), values.end(), array_argument(first, count, argument).begin());
+}
+
+}  // namespace
+
+extern "C" {
+
+DYNJIT_API dynjit_status dynjit_model_load(const char* path, const dynjit_options* options, dynjit_model** model) {
+  return create(model, "model",
+                [&] { return new dynjit_model(Model::load(non_null(path, "path"), model_options(options))); });
+}
+
+DYNJIT_API dynjit_status dynjit_model_from_string(const char* urdf, size_t bytes, const dynjit_options* options,
+                                                  dynjit_model** model) {
+  return create(model, "model", [&] {
+    return new dynjit_model(Model::from_string({non_null(urdf, "urdf"), bytes}, model_options(options)));
+  });
+}
+
+DYNJIT_API void dynjit_model_destroy(dynjit_model* model) { delete model; }
+
+DYNJIT_API const char* dynjit_model_name(const dynjit_model* model) {
+  return model ? model->model.name().c_str() : nullptr;
+}
+DYNJIT_API int32_t dynjit_model_nq(const dynjit_model* model) { return model ? model->model.nq() : 0; }
+DYNJIT_API int32_t dynjit_model_nv(const dynjit_model* model) { return model ? model->model.nv() : 0; }
+
+DYNJIT_API const dynjit_joint_info* dynjit_model_joint(const dynjit_model* model, size_t index) {
+  return model ? item_or_null(model->joints, index) : nullptr;
+}
+
+DYNJIT_API const char* dynjit_model_frame(const dynjit_model* model, size_t index) {
+  return model ? text_or_null(model->frames, index) : nullptr;
+}
+
+DYNJIT_API const char* dynjit_model_body(const dynjit_model* model, size_t index) {
+  return model ? text_or_null(model->bodies, index) : nullptr;
+}
+
+DYNJIT_API const char* dynjit_model_warning(const dynjit_model* model, size_t index) {
+  return model ? text_or_null(model->warnings, index) : nullptr;
+}
+
+DYNJIT_API dynjit_status dynjit_model_neutral(const dynjit_model* model, double* q, size_t count) {
+  return guarded([&] { copy_out(non_null(model, "model")->model.neutral(), q, count, "q"); });
+}
+
+DYNJIT_API dynjit_status dynjit_model_parameter(const dynjit_model* model, const char* name,
+                                                const dynjit_options* options, double* values, size_t count) {
+  return guarded([&] {
+    const Model& robot = non_null(model, "model")->model;
+    copy_out(robot.parameter(non_null(name, "name"), kernel_options(options)), values, count, "values");
+  });
+}
+
+}  // extern "C"
+}  // namespace dynjit::c_abi

@@ -1,0 +1,184 @@
+// The C ABI: options by name. A new option is one row of a table here.
+#include <array>
+#include <functional>
+#include <limits>
+#include <variant>
+
+#include "api/c_boundary.hpp"
+#include "support/names.hpp"
+
+struct dynjit_options {
+  bool for_model = false;
+  dynjit::ModelOptions model;
+  std::vector<std::string> locked_joints;
+  std::vector<double> locked_positions;
+  dynjit::KernelOptions kernel;
+};
+
+namespace dynjit::c_abi {
+namespace {
+
+using OptionValue = std::variant<std::int64_t, std::string, std::vector<std::string>, std::vector<double>>;
+constexpr std::array kSetterNames = {"int", "string", "strings", "doubles"};
+
+template <class T>
+const T& value_as(const OptionValue& value) {
+  if (const T* held = std::get_if<T>(&value)) return *held;
+  fail(Code::invalid_argument, "set it with dynjit_options_set_{}", kSetterNames.at(OptionValue(T{}).index()));
+}
+
+std::span<const double> exactly(std::size_t count, const OptionValue& value) {
+  const auto& numbers = value_as<std::vector<double>>(value);
+  if (numbers.size() != count) fail(Code::invalid_argument, "the count must be {}, not {}", count, numbers.size());
+  return numbers;
+}
+
+template <class T>
+T converted(const OptionValue& value) {
+  if constexpr (std::is_integral_v<T>) {
+    const std::int64_t number = value_as<std::int64_t>(value);
+    constexpr std::int64_t kMost = std::numeric_limits<T>::max();
+    if (number < 0 || number > kMost) fail(Code::invalid_argument, "it takes 0 to {}, not {}", kMost, number);
+    return static_cast<T>(number);
+  } else if constexpr (std::is_enum_v<T>) {
+    return parse<T>(value_as<std::string>(value));
+  } else if constexpr (std::is_same_v<T, double>) {
+    return exactly(1, value)[0];
+  } else if constexpr (std::is_same_v<T, std::array<double, 3>>) {
+    const std::span<const double> numbers = exactly(3, value);
+    return {numbers[0], numbers[1], numbers[2]};
+  } else if constexpr (requires(T optional) { optional.has_value(); }) {
+    return converted<typename T::value_type>(value);
+  } else {
+    return value_as<T>(value);
+  }
+}
+
+struct OptionField {
+  template <class T>
+  OptionField(const char* field_name, T& field)
+      : name(field_name), assign([&field](const OptionValue& value) { field = converted<T>(value); }) {}
+
+  const char* name;
+  std::function<void(const OptionValue&)> assign;
+};
+
+std::vector<OptionField> model_fields(dynjit_options& options) {
+  ModelOptions& model = options.model;
+  return {
+      {"floating_base", model.floating_base},
+      {"gravity", model.gravity},
+      {"joint_order", model.joint_order},
+      {"locked_joints", options.locked_joints},
+      {"locked_positions", options.locked_positions},
+      {"armature", model.armature},
+      {"damping", model.damping},
+      {"friction", model.friction},
+      {"friction_velocity", model.friction_velocity},
+      {"uncouple_mimic", model.uncouple_mimic},
+      {"convention", model.convention},
+  };
+}
+
+std::vector<OptionField> kernel_fields(KernelOptions& kernel) {
+  return {
+      {"executor", kernel.executor.kind},
+      {"device", kernel.executor.device},
+      {"threads", kernel.executor.threads},
+      {"vector_unit", kernel.executor.vector_unit},
+      {"frames", kernel.frames},
+      {"reference_frame", kernel.reference_frame},
+      {"integrator", kernel.integrator},
+      {"f_ext", kernel.f_ext},
+      {"parameters", kernel.parameters},
+      {"inertia_bodies", kernel.inertia_bodies},
+      {"outputs", kernel.outputs},
+      {"precise", kernel.precise},
+      {"tier", kernel.gpu.tier},
+      {"shared_budget", kernel.gpu.shared_budget},
+      {"samples_per_block", kernel.gpu.samples_per_block},
+      {"block_size", kernel.gpu.block_size},
+      {"expected_batch", kernel.gpu.expected_batch},
+      {"autotune", kernel.gpu.autotune},
+  };
+}
+
+void set_option(dynjit_options* options, const char* name, const OptionValue& value) {
+  const bool for_model = non_null(options, "options")->for_model;
+  const std::vector<OptionField> fields = for_model ? model_fields(*options) : kernel_fields(options->kernel);
+  std::vector<std::string> names(fields.size());
+  std::transform(fields.begin(), fields.end(), names.begin(), [](const OptionField& field) { return field.name; });
+  const OptionField& field =
+      fields[index_of(for_model ? "model option" : "kernel option", non_null(name, "name"), names)];
+  try {
+    field.assign(value);
+  } catch (const Error& error) {
+    fail(error.code(), "option '{}': {}", field.name, error.what());
+  }
+}
+
+}  // namespace
+
+ModelOptions model_options(const dynjit_options* options) {
+  if (options == nullptr) return {};
+  if (!options->for_model) fail(Code::invalid_argument, "these are kernel options; use dynjit_model_options_create");
+  const std::vector<std::string>& joints = options->locked_joints;
+  const std::vector<double>& positions = options->locked_positions;
+  if (!positions.empty() && positions.size() != joints.size()) {
+    fail(Code::invalid_argument, "there are {} locked_positions for {} locked_joints; give one for each, or none",
+         positions.size(), joints.size());
+  }
+  ModelOptions result = options->model;
+  for (std::size_t i = 0; i < joints.size(); ++i) {
+    if (!result.locked_joints.emplace(joints[i], positions.empty() ? 0 : positions[i]).second) {
+      fail(Code::invalid_argument, "locked_joints names {} twice; keep one", in_quotes(joints[i]));
+    }
+  }
+  return result;
+}
+
+KernelOptions kernel_options(const dynjit_options* options) {
+  if (options == nullptr) return {};
+  if (options->for_model) fail(Code::invalid_argument, "these are model options; use dynjit_kernel_options_create");
+  return options->kernel;
+}
+
+extern "C" {
+
+DYNJIT_API dynjit_status dynjit_model_options_create(dynjit_options** options) {
+  return create(options, "options", [] { return new dynjit_options{.for_model = true}; });
+}
+
+DYNJIT_API dynjit_status dynjit_kernel_options_create(dynjit_options** options) {
+  return create(options, "options", [] { return new dynjit_options{.for_model = false}; });
+}
+
+DYNJIT_API void dynjit_options_destroy(dynjit_options* options) { delete options; }
+
+DYNJIT_API dynjit_status dynjit_options_set_int(dynjit_options* options, const char* name, int64_t value) {
+  return guarded([&] { set_option(options, name, value); });
+}
+
+DYNJIT_API dynjit_status dynjit_options_set_string(dynjit_options* options, const char* name, const char* value) {
+  return guarded([&] { set_option(options, name, std::string(non_null(value, "value"))); });
+}
+
+DYNJIT_API dynjit_status dynjit_options_set_strings(dynjit_options* options, const char* name,
+                                                    const char* const* values, size_t count) {
+  return guarded([&] {
+    std::vector<std::string> copies;
+    for (const char* text : array_argument(values, count, "values")) copies.emplace_back(non_null(text, "values[i]"));
+    set_option(options, name, copies);
+  });
+}
+
+DYNJIT_API dynjit_status dynjit_options_set_doubles(dynjit_options* options, const char* name, const double* values,
+                                                    size_t count) {
+  return guarded([&] {
+    const std::span<const double> numbers = array_argument(values, count, "values");
+    set_option(options, name, std::vector<double>(numbers.begin(), numbers.end()));
+  });
+}
+
+}  // extern "C"
+}  // namespace dynjit::c_abi
