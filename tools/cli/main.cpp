@@ -2,9 +2,7 @@
 #include <CLI/CLI.hpp>
 #include <new>
 
-#if __has_include("cache_command.hpp")
 #include "cache_command.hpp"
-#endif
 #include "commands.hpp"
 #include "flags.hpp"
 #include "messages.hpp"
@@ -196,9 +194,7 @@ int parse_and_run(int argc, char** argv) {
   declare_emit(app, request);
   declare_bench(app, request);
   declare_tune(app, request);
-#if __has_include("cache_command.hpp")
   add_cache_command(app);
-#endif
   declare_listing(app, "algorithms", "List the algorithms with their inputs and outputs", algorithms_command, request);
   declare_listing(app, "doctor", "Show what was found of the CPU, the CUDA driver and NVRTC", doctor_command, request);
   declare_selftest(app, request);
