@@ -18,6 +18,15 @@ function(dynjit_test name)
   add_test(NAME ${name} COMMAND test_${name})
 endfunction()
 
+# Every *_test.py of the calling folder. They need only Python's standard library.
+find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+function(dynjit_python_test name)
+  add_test(NAME ${name} COMMAND Python3::Interpreter -B -m unittest discover -v -p *_test.py
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set(variables PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/support DYNJIT_BINARY_DIR=${PROJECT_BINARY_DIR} ${ARGN})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${variables}")
+endfunction()
+
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt backends/*/CMakeLists.txt)
 foreach(suite IN LISTS suites)
   get_filename_component(folder ${suite} DIRECTORY)

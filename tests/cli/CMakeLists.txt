@@ -1,0 +1,3 @@
+if(TARGET dynjit_cli)
+  dynjit_python_test(cli)
+endif()

@@ -1,0 +1,69 @@
+"""compile, emit, tune, bench and selftest."""
+
+import json
+
+from command import CommandTest
+from harness import ARM, pinocchio_case
+
+
+class Kernels(CommandTest):
+    def test_compile_fills_the_cache_without_a_gpu(self):
+        words = ("compile", ARM, "gravity_torque", "mass_matrix", "--arch", "sm_90")
+        first, second = self.result(*words, "--json"), self.result(*words, "--json")
+        self.assertEqual([row["algorithm"] for row in first], ["gravity_torque", "mass_matrix"])
+        self.assertEqual([row["cache_hit"] for row in first + second], [False, False, True, True])
+        for cold, warm in zip(first, second, strict=True):
+            self.assertEqual(cold | {"seconds": 0, "cache_hit": True}, warm | {"seconds": 0})
+            self.assertGreater(min(cold["operations"], cold["instructions"], cold["registers"]), 0)
+            self.assertIn(cold["key"], [entry["key"] for entry in self.result("cache", "list", "--json")])
+        self.assertRegex(self.dynjit(*words, "--report").stdout, rf"registers +{first[0]['registers']}\n")
+
+    def test_layout_options_reach_the_compiler(self):
+        flags = ("--tier", "minimal", "--samples-per-block", "4", "--block-size", "96", "--arch", "sm_75,sm_120")
+        rows = self.result("compile", ARM, "energy", *flags, "--json")
+        got = [(row["architecture"], row["tier"], row["samples_per_block"], row["block_size"]) for row in rows]
+        self.assertEqual(got, [("sm_75", "minimal", 4, 96), ("sm_120", "minimal", 4, 96)])
+
+    def test_emit(self):
+        self.assertIn("__global__", self.dynjit("emit", ARM, "inverse_dynamics").stdout)
+        header = self.dynjit("emit", ARM, "inverse_dynamics", "mass_matrix", "--header", "--prefix", "my_arm").stdout
+        for word in ("__device__", "my_arm", "inverse_dynamics", "mass_matrix"):
+            self.assertIn(word, header)
+
+    def test_eval_on_the_emulated_driver(self):
+        case = pinocchio_case("inverse_dynamics")
+        words = ("eval", ARM, "inverse_dynamics", "--input", "-")
+        result = self.dynjit(*words, input=json.dumps(case["inputs"]), env=self.emulated())
+        self.assertIn("chose cuda device 0", result.stderr)
+        self.assert_close(json.loads(result.stdout)["tau"], case["outputs"]["tau"], 1e-5)
+
+    def test_tune_stores_a_winner_for_each_batch(self):
+        words = ("tune", ARM, "integrate", "--batches", "8,64", "--tier", "lite", "--samples-per-block", "8")
+        [tuned] = self.result(*words, "--json", env=self.emulated())
+        self.assertEqual([winner["batch"] for winner in tuned["winners"]], [8, 64])
+        self.assertTrue(tuned["emulated"])
+        self.assertIn("lite", self.dynjit("cache", "show", tuned["key"], "--tuning").stdout)
+        self.assertIn("say nothing about a GPU", self.dynjit(*words, env=self.emulated()).stdout)
+
+    def test_bench(self):
+        words = ("bench", ARM, "inverse_dynamics", "--batch", "010", "--seconds", "0.01")
+        timed = self.result(*words, "--threads", "1", "--json")
+        self.assertEqual((timed["batch"], timed["emulated"]), (10, False))
+        self.assertAlmostEqual(timed["ns_per_sample"] * 10 / timed["ns_per_call"], 1)
+        self.assertLessEqual(timed["ns_per_call_p10"], timed["ns_per_call"])
+        timed = self.result(*words, "--json", env=self.emulated())
+        self.assertEqual((timed["executor"], timed["emulated"]), ("cuda", True))
+        self.assertIn("resident_ns_per_sample", timed)
+        self.assertIn("say nothing about a GPU", self.dynjit(*words, env=self.emulated()).stdout)
+
+    def test_selftest_covers_the_registry(self):
+        report = self.result("selftest", "--json")
+        passed = {(check["algorithm"], check["dtype"]) for check in report["checks"] if check["status"] == "passed"}
+        rows = self.result("algorithms", "--json")
+        self.assertEqual(passed, {(row["name"], dtype) for row in rows for dtype in ("f32", "f64")})
+
+    def test_selftest_fails_on_a_gpu_that_computes_nothing(self):
+        words = ("selftest", ARM, "--executor", "cuda", "--algorithms", "inverse_dynamics", "--dtype", "f32")
+        self.assertIn("1 passed, 0 failed", self.dynjit(*words, env=self.emulated()).stdout)
+        idle = self.emulated() | {"DYNJIT_EMULATOR_EXECUTE": "0"}
+        self.assertIn("0 passed, 1 failed", self.dynjit(*words, env=idle, code=1).stdout)

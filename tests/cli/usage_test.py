@@ -1,0 +1,98 @@
+"""The grammar, the exit codes and the commands that describe."""
+
+import re
+
+from command import CommandTest
+from harness import ARM, QUADRUPED, ROOT
+
+EVAL = ("eval", ARM, "mass_matrix", "--random", "1")
+
+
+class Usage(CommandTest):
+    def test_usage_errors_exit_with_2_and_name_the_word(self):
+        for words, phrase in [
+            ((), "eval"),
+            (("evl",), "unknown command 'evl'"),
+            (("info",), "ROBOT"),
+            (("info", ARM, "extra"), "'extra'"),
+            (("eval", ARM, "mass_matrix"), "--input"),
+            ((*EVAL, "--input", "x.json"), "--input"),
+            ((*EVAL, "--floating"), "unknown option '--floating'"),
+            ((*EVAL, "--dtype", "f16"), "'f64'"),
+            ((*EVAL, "--executor", "gpu"), "'cuda'"),
+            ((*EVAL, "--threads", "1.5"), "whole number"),
+            ((*EVAL, "--gravity", "0,0"), "three numbers"),
+            ((*EVAL, "--gravity", "0,0,nan"), "finite"),
+            ((*EVAL, "--frames", "tool,,base"), "empty item"),
+            ((*EVAL, "--lock", "joint1,joint1=1"), "twice"),
+            (("eval", ARM, "mass_matrix", "--random", "-1"), "whole number"),
+            (("bench", ARM, "mass_matrix", "--batch", "0"), "--batch"),
+            (("compile", ARM, "mass_matrix", "--executor", "cpu"), "CUDA"),
+            (("emit", ARM, "mass_matrix", "energy"), "--header"),
+            (("selftest", "--executor", "reference"), "reference"),
+        ]:
+            with self.subTest(words):
+                self.assert_refused(words, phrase, code=2)
+
+    def test_refused_inputs_exit_with_1_and_name_the_cause(self):
+        for words, phrase in [
+            (("info", "absent.urdf"), "absent.urdf"),
+            (("eval", ARM, "mass_matrx", "--random", "1"), "'mass_matrix'"),
+            (("eval", ARM, "mass_matrix", "--input", "absent.json"), "absent.json"),
+            (("eval", ARM, "frame_pose", "--random", "1", "--frames", "tol"), "'tool'"),
+            ((*EVAL, "--executor", "cuda"), "CUDA"),
+            (("eval", ARM, "mass_matrix", "--random", "9000000000000"), "smaller batch"),
+            (("compile", ARM, "mass_matrix", "--arch", "sm_12"), "sm_12"),
+            (("tune", ARM, "mass_matrix"), "CUDA"),
+        ]:
+            with self.subTest(words):
+                self.assert_refused(words, phrase)
+
+    def test_a_full_disk_is_a_failure(self):
+        with open("/dev/full", "w") as full:
+            self.assertIn("cannot write", self.dynjit(*EVAL, code=1, stdout=full).stderr)
+
+    def test_options_may_stand_anywhere(self):
+        last = self.result("eval", ARM, "frame_pose", "--frames", "tool,link3", "--random", "2")
+        self.assertEqual(
+            self.result("eval", "--frames", "tool", ARM, "--frames=link3", "--random=2", "frame_pose"), last
+        )
+
+    def test_a_name_may_hold_a_comma(self):
+        robot = self.folder / "comma.urdf"
+        robot.write_text(ARM.read_text().replace('"tool"', '"tool,1"'))
+        words = ("frame_pose", "--random", "1", "--frames")
+        self.assertEqual(self.result("eval", robot, *words, r"tool\,1"), self.result("eval", ARM, *words, "tool"))
+
+    def test_auto_says_which_executor_it_chose(self):
+        self.assertRegex(self.dynjit(*EVAL).stderr, "chose (cpu|reference)")
+        self.assertEqual(self.dynjit(*EVAL, "--executor", "reference").stderr, "")
+
+    def test_the_manual_and_the_help_name_the_same_options(self):
+        commands = ("info", "eval", "compile", "emit", "bench", "tune", "algorithms", "doctor", "selftest")
+        helps = self.dynjit("--help").stdout + "".join(self.dynjit(command, "--help").stdout for command in commands)
+        option = re.compile(r"--[a-z][a-z-]+")
+        self.assertEqual(set(option.findall((ROOT / "docs/command-line.md").read_text())), set(option.findall(helps)))
+
+
+class Describing(CommandTest):
+    def test_info(self):
+        info = self.result("info", QUADRUPED, "--floating-base", "--json")
+        self.assertEqual((info["nq"], info["nv"], info["warnings"]), (19, 18, []))
+        indices = [(joint["type"], joint["q_index"], joint["v_index"]) for joint in info["joints"]]
+        self.assertEqual(indices[:3], [("floating", 0, 0), ("revolute", 7, 6), ("revolute", 8, 7)])
+        self.assertIn("rear_left_foot", info["frames"])
+        self.assertIn("rear_left_foot", self.dynjit("info", QUADRUPED).stdout)
+
+    def test_algorithms(self):
+        row = next(row for row in self.result("algorithms", "--json") if row["name"] == "mass_matrix")
+        self.assertEqual((row["alias"], row["outputs"][0]["shape"]), ("crba", ["nv", "nv"]))
+        self.assertIn("q [nq] -> M [nv, nv]", self.dynjit("algorithms").stdout)
+
+    def test_doctor(self):
+        found = self.result("doctor", "--json")
+        self.assertEqual((found["devices"], found["cache"]), ([], self.env["DYNJIT_CACHE_DIR"]))
+        self.assertIn("sm_90", found["architectures"])
+        found = self.result("doctor", "--json", env=self.emulated())
+        self.assertEqual((found["auto"], found["devices"][0]["emulated"]), ("cuda device 0", True))
+        self.assertIn("not usable", self.dynjit("doctor").stdout)
