@@ -63,7 +63,7 @@ struct TuneProgress {
 struct TuneOptions {
   /// Includes compiling. The first layout is always timed, and a compile that has begun is finished.
   double budget_seconds = 60;
-  /// Each winner serves the batches nearest to its own.
+  /// Each winner serves the batches nearest to its own. One too large for an eighth of the GPU's memory is cut down.
   std::vector<std::int64_t> batches = {16, 256, 4096, 65536};
   std::int64_t steps = 8;  ///< For kernels with a time axis.
   std::function<void(const TuneProgress&)> progress;
@@ -110,6 +110,11 @@ struct Diagnosis {
 
 /// Opens the driver and NVRTC. Their absence is part of the answer, not an error.
 DYNJIT_API Diagnosis diagnose();
+
+/// Destroying a kernel, workspace or buffer never calls the driver: its memory is freed when dynjit next allocates.
+/// This frees it now, with the staging buffers of `run`, and lets go of the contexts that nothing uses. It waits for
+/// the GPU. Do not call it during a capture, or while a graph that uses a destroyed kernel or workspace may still run.
+DYNJIT_API void release_unused();
 
 /// Device memory, for calling `launch` from a program that does not link CUDA. It lives in the thread's current
 /// context if that is on this device, else in the device's primary context, as kernels do.

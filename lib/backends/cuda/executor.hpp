@@ -14,4 +14,7 @@ std::shared_ptr<Runner> prepare(Recipe recipe, Executor executor, GpuOptions opt
 /// where neither has them, `prepare` fails with `Code::unavailable`.
 std::optional<std::string> why_unavailable(int device) noexcept;
 
+/// See `gpu::release_unused`.
+void release_unused();
+
 }  // namespace dynjit::cuda

@@ -1,0 +1,27 @@
+// What the driver says of a GPU. Asking makes no context.
+#pragma once
+
+#include "backends/cuda/architecture.hpp"
+#include "backends/cuda/driver.hpp"
+
+namespace dynjit::cuda {
+
+struct Device {
+  int ordinal = 0;
+  CUdevice handle = 0;
+  std::string name;
+  Architecture architecture;
+  int multiprocessors = 0;
+  std::int64_t memory_bytes = 0;
+  bool reads_host_memory = false;  ///< Whether kernels can use memory from malloc.
+  int driver_version = 0;
+};
+
+/// Initialises the driver, and fails with `Code::unavailable` if it cannot be used.
+int count_devices();
+int driver_version();
+
+/// Fails with `Code::unavailable` if there is no such device.
+Device query_device(int ordinal);
+
+}  // namespace dynjit::cuda

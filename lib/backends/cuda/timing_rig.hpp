@@ -1,0 +1,26 @@
+// Times launches with CUDA events, on a stream and arrays of its own. Use it once its context is entered.
+#pragma once
+
+#include "backends/cuda/launch_plan.hpp"
+
+namespace dynjit::cuda {
+
+class TimingRig {
+ public:
+  TimingRig(SharedContext context, const Signature& signature, Extents largest);
+
+  /// The seconds of one launch, on warm caches.
+  double time(const LaunchShape& shape, std::int64_t batch);
+
+ private:
+  SharedContext context_;
+  const Signature& signature_;
+  Extents largest_;
+  PrivateStream stream_;
+  Event start_;
+  Event stop_;
+  DeviceMemory arrays_;
+  DeviceMemory scratch_;
+};
+
+}  // namespace dynjit::cuda

@@ -1,0 +1,199 @@
+#include "backends/cuda/variant.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <set>
+#include <tuple>
+
+#include "backends/cuda/driver.hpp"
+#include "backends/cuda/layout.hpp"
+#include "backends/cuda/records.hpp"
+#include "cache/store.hpp"
+#include "support/fail.hpp"
+#include "support/log.hpp"
+#include "support/names.hpp"
+
+namespace dynjit::cuda {
+namespace {
+
+/// A driver runs the machine code of any NVRTC up to its own major version.
+int highest_major(const Target& target) {
+  return target.driver_version == 0 ? kNvrtcMajors.front() : target.driver_version / 1000;
+}
+
+/// The major version is in the name, so that machines with different drivers can share a cache.
+cache::Address variant_address(const Recipe& recipe, const Target& target, const Layout& layout, int nvrtc_major) {
+  return {key_of(recipe),
+          fmt::format("{}-{}-cu{}", architecture_name(target.architecture.number), layout_label(layout), nvrtc_major)};
+}
+
+bool runs_on(const Variant& variant, const Target& target) {
+  const Binary& binary = variant.binary;
+  if (variant.block_shared_bytes() > target.architecture.block_shared) return false;
+  if (cubin_runs_on(binary.architecture, target.architecture.number)) {
+    return binary.nvrtc_version / 1000 <= highest_major(target);
+  }
+  return binary.architecture < target.architecture.number && binary.nvrtc_version <= target.driver_version;
+}
+
+struct Compiler {
+  const Nvrtc& nvrtc;
+  int architecture;
+};
+
+Compiler compiler_for(const Target& target) {
+  const int wanted = target.architecture.number;
+  const Nvrtc* nvrtc = target.driver_version == 0 ? &Nvrtc::find() : &Nvrtc::for_driver(target.driver_version);
+  if (wanted < nvrtc->architectures().front() && nvrtc->version() / 1000 > kNvrtcMajors.back()) {
+    try {
+      nvrtc = &Nvrtc::find(kNvrtcMajors.back());
+    } catch (const Error& error) {
+      fail(error.code(), "NVRTC {} no longer compiles for sm_{}: {}", version_text(nvrtc->version()), wanted,
+           error.what());
+    }
+  }
+
+  // A device that NVRTC does not know gets the code of the newest one below it.
+  const std::vector<int>& known = nvrtc->architectures();
+  const auto above = std::upper_bound(known.begin(), known.end(), wanted);
+  if (above == known.begin() || (target.driver_version == 0 && above[-1] != wanted)) {
+    fail(Code::unavailable, "NVRTC {} does not compile for sm_{}, only for sm_{}; install one that does",
+         version_text(nvrtc->version()), wanted, fmt::join(known, ", sm_"));
+  }
+  if (!cubin_runs_on(above[-1], wanted) && nvrtc->version() > target.driver_version) {
+    fail(Code::unavailable, "sm_{} needs PTX, and a driver for CUDA {} cannot read that of NVRTC {}; update the driver",
+         wanted, version_text(target.driver_version), version_text(nvrtc->version()));
+  }
+  return {*nvrtc, above[-1]};
+}
+
+cache::Entry compile_entry(const Recipe& recipe, const Target& target, const Layout& layout, const Compiler& compiler) {
+  const Signature& signature = recipe.signature;
+  const auto start = std::chrono::steady_clock::now();
+  log(LogLevel::info, "compiling {} of {} for sm_{} ({})", signature.algorithm, in_quotes(signature.robot),
+      compiler.architecture, layout_label(layout));
+  const KernelSource source = recipe.generate(layout);
+  Variant variant{.layout = layout,
+                  .launch = source.launch,
+                  .counts = source.counts,
+                  .binary = compiler.nvrtc.compile(source.text, source.macros, compiler.architecture)};
+  if (variant.block_shared_bytes() > target.architecture.block_shared) {
+    fail(Code::internal, "{} was generated with {} bytes of shared memory, but sm_{} has {}; please report this",
+         signature.algorithm, variant.block_shared_bytes(), target.architecture.number,
+         target.architecture.block_shared);
+  }
+  log(LogLevel::info, "compiled {} in {:.2f} s: {} registers, {} bytes spilled", signature.algorithm,
+      std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(), variant.binary.usage.registers,
+      variant.binary.usage.spill_bytes);
+  return variant_entry(signature, std::move(variant), standalone_source(source));
+}
+
+std::optional<Variant> read_at(const cache::Address& address, std::optional<cache::Entry> entry, const Recipe& recipe) {
+  std::optional<Variant> variant = entry ? read_variant(std::move(*entry), recipe.signature) : std::nullopt;
+  if (variant) variant->address = address;
+  return variant;
+}
+
+bool satisfies(const Variant& variant, const GpuOptions& options) {
+  return variant.layout.tier == options.tier.value_or(variant.layout.tier) &&
+         options.block_size <= launch_bound(variant.layout.tier) &&
+         (options.samples_per_block == 0 || options.samples_per_block == variant.launch.samples_per_block) &&
+         (!options.shared_budget ||
+          *options.shared_budget >= std::min(variant.layout.shared_budget, variant.block_shared_bytes()));
+}
+
+Variant substitute(const Recipe& recipe, const Target& target, const Layout& layout, const GpuOptions& options,
+                   const Error& cause) {
+  const cache::Key key = key_of(recipe);
+  const auto merit = [&](const Variant& variant) {
+    return std::tuple(variant.address.key == key,
+                      cubin_runs_on(variant.binary.architecture, target.architecture.number),
+                      variant.layout.tier == layout.tier, -std::abs(variant.layout.max_samples - layout.max_samples),
+                      variant.binary.architecture, variant.layout.shared_budget);
+  };
+  const cache::Store store;
+  std::optional<Variant> best;
+  std::set<std::string> unsuitable;
+  for (const cache::Address& address : store.with_identity(key.identity)) {
+    std::optional<Variant> variant = read_at(address, store.find(address), recipe);
+    if (!variant) continue;
+    if (!runs_on(*variant, target) || !satisfies(*variant, options)) {
+      unsuitable.insert(address.variant);
+    } else if (!best || merit(*variant) > merit(*best)) {
+      best = std::move(variant);
+    }
+  }
+  const Signature& signature = recipe.signature;
+  if (!best) {
+    fail(Code::unavailable,
+         "{0} of {1} is not in the kernel cache for sm_{2} on CUDA {3}{4}, and cannot be compiled: {5}. Or run `dynjit "
+         "compile --arch sm_{2}` on another machine, and bring the kernel with `dynjit cache export` and `import`",
+         signature.algorithm, in_quotes(signature.robot), target.architecture.number,
+         version_text(target.driver_version),
+         unsuitable.empty() ? "" : fmt::format(" with these options (it holds {})", fmt::join(unsuitable, ", ")),
+         cause.what());
+  }
+  log(LogLevel::info, "{} cannot be compiled here, so it runs as the cached variant {}", signature.algorithm,
+      best->address.variant);
+  best->cache_hit = true;
+  return std::move(*best);
+}
+
+}  // namespace
+
+cache::Key key_of(const Recipe& recipe) {
+  return {recipe.signature.identity, Hasher().add(recipe.generator, kVariantFormat, kNvrtcOptions).hash()};
+}
+
+std::string standalone_source(const KernelSource& source) {
+  std::string text;
+  for (const std::string_view macro : source.macros) {
+    const std::size_t equals = macro.find('=');
+    text += fmt::format("#define {} {}\n", macro.substr(0, equals),
+                        equals == std::string_view::npos ? "1" : macro.substr(equals + 1));
+  }
+  return text + source.text;
+}
+
+Variant find_or_compile(const Recipe& recipe, const Target& target, const Layout& layout) {
+  const cache::Store store;
+  for (const int major : kNvrtcMajors) {
+    const cache::Address address = variant_address(recipe, target, layout, major);
+    std::optional<Variant> variant = read_at(address, store.find(address), recipe);
+    if (variant && runs_on(*variant, target)) {
+      variant->cache_hit = true;
+      return std::move(*variant);
+    }
+  }
+  const Compiler compiler = compiler_for(target);
+  const cache::Address address = variant_address(recipe, target, layout, compiler.nvrtc.version() / 1000);
+  cache::Fetched fetched = store.get_or_build(address, [&] { return compile_entry(recipe, target, layout, compiler); });
+  std::optional<Variant> variant = read_at(address, std::move(fetched.entry), recipe);
+  if (!variant || !runs_on(*variant, target)) return recompile(recipe, target, layout);
+  variant->cache_hit = fetched.hit;
+  return std::move(*variant);
+}
+
+Variant recompile(const Recipe& recipe, const Target& target, const Layout& layout) {
+  const Compiler compiler = compiler_for(target);
+  const cache::Address address = variant_address(recipe, target, layout, compiler.nvrtc.version() / 1000);
+  cache::Entry entry = compile_entry(recipe, target, layout, compiler);
+  cache::Store().replace(address, entry);
+  std::optional<Variant> variant = read_at(address, std::move(entry), recipe);
+  if (!variant) {
+    fail(Code::internal, "{} was generated with an impossible launch; please report this", recipe.signature.algorithm);
+  }
+  return std::move(*variant);
+}
+
+Variant find_compile_or_substitute(const Recipe& recipe, const Target& target, const Layout& layout,
+                                   const GpuOptions& options) {
+  try {
+    return find_or_compile(recipe, target, layout);
+  } catch (const Error& error) {
+    if (error.code() != Code::unavailable) throw;
+    return substitute(recipe, target, layout, options, error);
+  }
+}
+
+}  // namespace dynjit::cuda
