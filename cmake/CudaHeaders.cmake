@@ -1,7 +1,7 @@
 # Only two headers are needed from CUDA; both libraries are opened at run time.
 set(cuda_wheels ${PROJECT_SOURCE_DIR}/build/cuda/nvidia)  # Where tools/setup.sh puts them.
-set(cuda_hints ${cuda_wheels}/cu13/include $ENV{CUDA_HOME}/include /usr/local/cuda/include
-               $ENV{CONDA_PREFIX}/targets/x86_64-linux/include $ENV{CONDA_PREFIX}/targets/sbsa-linux/include)
+set(cuda_hints $ENV{CONDA_PREFIX}/targets/x86_64-linux/include $ENV{CONDA_PREFIX}/targets/sbsa-linux/include
+               ${cuda_wheels}/cu13/include $ENV{CUDA_HOME}/include /usr/local/cuda/include)
 # The headers are the same for every processor, so a cross-compile may use the host's.
 find_path(DYNJIT_CUDA_INCLUDE_DIR cuda.h HINTS ${cuda_hints} CMAKE_FIND_ROOT_PATH_BOTH)
 find_path(DYNJIT_NVRTC_INCLUDE_DIR nvrtc.h HINTS ${cuda_hints} CMAKE_FIND_ROOT_PATH_BOTH)

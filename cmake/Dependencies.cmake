@@ -1,5 +1,8 @@
 find_package(Threads REQUIRED)
 find_package(spdlog REQUIRED)
+if(NOT SPDLOG_FMT_EXTERNAL AND NOT SPDLOG_FMT_EXTERNAL_HO)
+  message(FATAL_ERROR "The spdlog in ${spdlog_DIR} bundles its own fmt; use one built with SPDLOG_FMT_EXTERNAL")
+endif()
 find_package(nlohmann_json 3 REQUIRED)
 find_package(urdfdom REQUIRED)
 find_package(console_bridge REQUIRED)

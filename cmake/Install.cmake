@@ -29,8 +29,10 @@ install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/examples/robots DESTINATION ${CMAKE_INSTALL_DATADIR}/dynjit COMPONENT runtime)
 
 # A machine that was set up from NVIDIA's wheels has no other NVRTC.
-file(GLOB wheel_nvrtc ${cuda_wheels}/*/lib/libnvrtc.so.* ${cuda_wheels}/*/lib/libnvrtc-builtins.so.*)
-install(FILES ${wheel_nvrtc} DESTINATION ${CMAKE_INSTALL_LIBDIR}/dynjit COMPONENT nvrtc)
+if(NOT CMAKE_CROSSCOMPILING)
+  file(GLOB wheel_nvrtc ${cuda_wheels}/*/lib/libnvrtc.so.* ${cuda_wheels}/*/lib/libnvrtc-builtins.so.*)
+  install(FILES ${wheel_nvrtc} DESTINATION ${CMAKE_INSTALL_LIBDIR}/dynjit COMPONENT nvrtc)
+endif()
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/dynjit)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/dynjit TYPE INCLUDE COMPONENT development)

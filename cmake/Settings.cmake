@@ -12,6 +12,8 @@ string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 
 # Contraction would make the traced constants, and so the cache keys, depend on the host processor.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off $<$<BOOL:${DYNJIT_WERROR}>:-Werror>)
+# GCC takes the files of a unity source for headers.
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
 if(DYNJIT_SANITIZE)
   add_compile_options(-fsanitize=${DYNJIT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${DYNJIT_SANITIZE})
