@@ -8,7 +8,7 @@ PATH=$PWD/build/venv/bin:$PATH
 files() { git ls-files --cached --others --exclude-standard -- "$@"; }
 mapfile -t native < <(files '*.cpp' '*.hpp' '*.c' '*.h' '*.cu' '*.cuh')
 mapfile -t scripts < <(files '*.sh' .ci/run)
-mapfile -t typed < <(files '*.py' ':!tests' ':!*/tests/*')
+mapfile -t typed < <(files '*.py' ':!tests' ':!*/tests/*' ':!python')  # test-python.sh checks that.
 
 if [ "${1:-}" = --fix ]; then
   clang-format -i "${native[@]}"

@@ -51,6 +51,7 @@ def find_units(build: Path) -> list[Unit]:
         for source in sorted(unclaimed.intersection(sources)):
             units.setdefault((target, *flags), Unit(target, flags)).sources.append(source)
             unclaimed.remove(source)
+    unclaimed -= set(ROOT.glob("python/native/*"))  # test-python.sh has the build that claims them.
     return [*units.values(), *(Unit(source.stem, PLAIN_FLAGS, [source]) for source in sorted(unclaimed))]
 
 

@@ -1,0 +1,252 @@
+"""Running a kernel on the arrays of a framework that gives access to their memory: NumPy, CuPy or PyTorch."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from dynjit._shapes import ArrayInfo, Extents, find_extents
+
+if TYPE_CHECKING:
+    from dynjit._kernel import Kernel
+
+# Values with no type or device of their own. They take those of the arrays beside them.
+UNTYPED = (int, float, list, tuple, np.number)
+
+
+class Framework:
+    """What differs between frameworks. This base is NumPy's."""
+
+    name = "NumPy"
+    module: Any = np
+
+    def owns(self, value: Any) -> bool:
+        return isinstance(value, np.ndarray)
+
+    def adopted(self, value: Any) -> Any:
+        """The value as one of this framework's arrays, if that moves nothing between devices."""
+        on_host = not hasattr(value, "__dlpack_device__") or value.__dlpack_device__()[0] == 1
+        return np.asarray(value) if on_host and hasattr(value, "__array__") else value
+
+    def from_untyped(self, value: Any, like: Any) -> Any:
+        return self.module.asarray(numeric(value), dtype=np.float64 if like is None else like.dtype)
+
+    def dtype(self, array: Any) -> str:
+        return str(array.dtype)
+
+    def device(self, array: Any) -> str:
+        """Either "cpu" or such as "cuda:0"."""
+        return "cpu"
+
+    def stream(self, array: Any) -> int:
+        return 0
+
+    def on_device_of(self, array: Any) -> contextlib.AbstractContextManager[Any]:
+        return contextlib.nullcontext()
+
+    def empty(self, shape: Sequence[int], like: Any) -> Any:
+        return self.module.empty(shape, like.dtype)
+
+    def packed_copy(self, array: Any) -> Any:
+        return array.copy(order="C")
+
+    def address(self, array: Any) -> int:
+        return int(array.__array_interface__["data"][0])
+
+    def byte_strides(self, array: Any) -> Sequence[int]:
+        return tuple(array.strides)
+
+    def is_writable(self, array: Any) -> bool:
+        return bool(array.flags.writeable)
+
+    def exported(self, array: Any) -> Any:
+        """What the extension takes: a buffer or a DLPack capsule."""
+        return array
+
+
+class CuPy(Framework):
+    name = "CuPy"
+
+    def __init__(self) -> None:
+        self.module = sys.modules["cupy"]
+
+    def owns(self, value: Any) -> bool:
+        return isinstance(value, self.module.ndarray)
+
+    def adopted(self, value: Any) -> Any:
+        return value
+
+    def device(self, array: Any) -> str:
+        return f"cuda:{array.device.id}"
+
+    def stream(self, array: Any) -> int:
+        return int(self.module.cuda.get_current_stream().ptr)
+
+    def on_device_of(self, array: Any) -> contextlib.AbstractContextManager[Any]:
+        device: contextlib.AbstractContextManager[Any] = self.module.cuda.Device(array.device.id)
+        return device
+
+    def address(self, array: Any) -> int:
+        return int(array.data.ptr)
+
+    def is_writable(self, array: Any) -> bool:
+        return True
+
+    def exported(self, array: Any) -> Any:
+        return array.__dlpack__(stream=-1)  # No waiting: the launch is on the array's own current stream.
+
+
+def numeric(value: Any) -> Any:
+    """NumPy would read None as NaN, and "1" as 1."""
+    if type(value) not in (int, float) and np.asarray(value).dtype.kind not in "fiu":
+        raise TypeError("it holds something else")
+    return value
+
+
+def as_arrays(kernel: Kernel, values: Sequence[Any], framework: Framework) -> list[Any]:
+    """The inputs as arrays of one framework, floating-point type and device."""
+    arrays = [value if isinstance(value, UNTYPED) else framework.adopted(value) for value in values]
+    first = None
+    for info, array in zip(kernel.inputs, arrays, strict=True):
+        if not isinstance(array, UNTYPED):
+            check_kind(kernel, info.name, array, framework, first)
+            first = first or (info.name, array)
+    like = first[1] if first else None
+    for i, info in enumerate(kernel.inputs):
+        if isinstance(arrays[i], UNTYPED):
+            try:
+                with framework.on_device_of(like):
+                    arrays[i] = framework.from_untyped(arrays[i], like)
+            except (TypeError, ValueError) as error:
+                raise TypeError(f"{kernel.algorithm}: {info.name} is not an array of numbers: {error}") from None
+    return arrays
+
+
+def check_kind(kernel: Kernel, name: str, array: Any, framework: Framework, first: tuple[str, Any] | None) -> None:
+    subject = f"{kernel.algorithm}: {name}"
+    if not framework.owns(array):
+        kind = f"{type(array).__module__}.{type(array).__qualname__}".removeprefix("builtins.")
+        raise TypeError(f"{subject} has type {kind}, but this call takes {framework.name} arrays; convert it")
+    dtype, device = framework.dtype(array), framework.device(array)
+    if dtype not in ("float32", "float64"):
+        raise TypeError(f"{subject} has dtype {dtype}; convert it to float32 or float64")
+    if first is None:
+        return
+    if dtype != framework.dtype(first[1]):
+        raise TypeError(f"{subject} is {dtype}, but {first[0]} is {framework.dtype(first[1])}; convert one of them")
+    if device != framework.device(first[1]):
+        raise ValueError(f"{subject} is on {device}, but {first[0]} is on {framework.device(first[1])}; move one")
+
+
+def checked_out(kernel: Kernel, out: Any, arrays: Sequence[Any], framework: Framework) -> list[Any]:
+    targets = list(out) if isinstance(out, tuple | list) else [out]
+    if len(targets) != len(kernel.outputs):
+        names = ", ".join(info.name for info in kernel.outputs)
+        raise ValueError(f"{kernel.algorithm}: out needs one array for each of {names}, but has {len(targets)}")
+    extents = find_extents(kernel.algorithm, kernel.inputs, arrays)
+    for info, target in zip(kernel.outputs, targets, strict=True):
+        name = f"out ({info.name})"
+        check_kind(kernel, name, target, framework, (kernel.inputs[0].name, arrays[0]))
+        if tuple(target.shape) != extents.shape(info):
+            raise ValueError(
+                f"{kernel.algorithm}: {name} has shape {tuple(target.shape)}, but needs {extents.shape(info)}"
+            )
+        if not framework.is_writable(target):
+            raise ValueError(f"{kernel.algorithm}: {name} is read-only")
+    return targets
+
+
+def compute(kernel: Kernel, arrays: Sequence[Any], framework: Framework, targets: Sequence[Any] = ()) -> list[Any]:
+    """The outputs for the result of `as_arrays`, in new arrays or in the result of `checked_out`."""
+    like = arrays[0]
+    extents = find_extents(kernel.algorithm, kernel.inputs, arrays)
+    batch = math.prod(extents.batch)
+    device = framework.device(like)
+    with framework.on_device_of(like):
+        prepared = kernel._prepared(framework.dtype(like), device)
+        direct = _written_in_place(kernel, targets, arrays, framework)
+        results = [
+            direct[i] if i in direct else framework.empty(extents.shape(info), like)
+            for i, info in enumerate(kernel.outputs)
+        ]
+        if any(math.prod(result.shape) for result in results):
+            inputs = [
+                framework.exported(_input_rows(array, info, extents, framework))
+                for info, array in zip(kernel.inputs, arrays, strict=True)
+            ]
+            outputs = [
+                framework.exported(result.reshape((batch, math.prod(extents.sample_shape(info)))))
+                for info, result in zip(kernel.outputs, results, strict=True)
+            ]
+            if device == "cpu":
+                prepared.run(inputs, outputs, batch, extents.steps)
+            else:
+                prepared.launch(inputs, outputs, batch, extents.steps, framework.stream(like))
+        for target, result in zip(targets, results, strict=False):
+            if target is not result:
+                target[...] = result
+    return list(targets) or results
+
+
+def _input_rows(array: Any, info: ArrayInfo, extents: Extents, framework: Framework) -> Any:
+    """A matrix with a row for each sample, or one for all. It is a view if the rows are evenly spaced and packed."""
+    size = math.prod(extents.sample_shape(info))
+    axes = info.batch_axes(array.shape)
+    if math.prod(axes) != 1 and axes != extents.batch:
+        array, axes = framework.module.broadcast_to(array, extents.shape(info)), extents.batch
+    rows = array.reshape((math.prod(axes), size))
+    item = rows.itemsize
+    between, within = framework.byte_strides(rows)
+    usable = within == item and (between == 0 or between >= size * item)
+    return rows if usable and between % item == framework.address(rows) % item == 0 else framework.packed_copy(rows)
+
+
+def _written_in_place(
+    kernel: Kernel, targets: Sequence[Any], inputs: Sequence[Any], framework: Framework
+) -> dict[int, Any]:
+    """The targets, by position, that are packed and overlap no input. The others are filled by a copy."""
+    if not targets:
+        return {}
+    read = [_byte_range(array, framework) for array in inputs]
+    written: list[range] = []
+    direct = {}
+    for i, target in enumerate(targets):
+        if not _is_packed(target, framework):
+            continue
+        own = _byte_range(target, framework)
+        if _overlaps(own, written):
+            raise ValueError(f"{kernel.algorithm}: out ({kernel.outputs[i].name}) overlaps an earlier output")
+        written.append(own)
+        if own.start % target.itemsize == 0 and not _overlaps(own, read):
+            direct[i] = target
+    return direct
+
+
+def _is_packed(array: Any, framework: Framework) -> bool:
+    strides = framework.byte_strides(array)
+    return all(
+        extent == 1 or strides[axis] == array.itemsize * math.prod(array.shape[axis + 1 :])
+        for axis, extent in enumerate(array.shape)
+    )
+
+
+def _byte_range(array: Any, framework: Framework) -> range:
+    if 0 in array.shape:
+        return range(0)
+    reaches = [(extent - 1) * stride for extent, stride in zip(array.shape, framework.byte_strides(array), strict=True)]
+    start = framework.address(array) + sum(reach for reach in reaches if reach < 0)
+    return range(start, start + sum(map(abs, reaches)) + array.itemsize)
+
+
+def _overlaps(own: range, others: Sequence[range]) -> bool:
+    return any(max(own.start, other.start) < min(own.stop, other.stop) for other in others)
+
+
+def evaluate(kernel: Kernel, values: Sequence[Any], out: Any, framework: Framework) -> list[Any]:
+    arrays = as_arrays(kernel, values, framework)
+    return compute(kernel, arrays, framework, () if out is None else checked_out(kernel, out, arrays, framework))

@@ -1,0 +1,31 @@
+"""Words for a row of the registry. The stub's writer loads this file alone, so it imports nothing of the package."""
+
+from typing import Any
+
+
+def docstring(algorithm: Any) -> str:
+    def lines(arguments: Any) -> list[str]:
+        return [
+            f"    {argument.name}: [{', '.join(['...', *argument.shape])}]"
+            + (", with f_ext only" if argument.needs_f_ext else "")
+            for argument in arguments
+        ]
+
+    inputs = [argument for argument in algorithm.inputs if not argument.needs_f_ext]
+    extras = ["    frames: the names of F links"] if algorithm.needs_frames else []
+    if any(argument.needs_f_ext for argument in algorithm.inputs):
+        extras.append("    f_ext: optional, [..., F, 6]: a wrench on each link named in `frames`")
+    return "\n".join(
+        [
+            f"{algorithm.summary.rstrip('.')}.",
+            "",
+            "Args:",
+            *lines(inputs),
+            *extras,
+            "    out: an array for each output, to be filled",
+            "    **options: run-time parameters such as `inertia`, and the options of `Model.kernel`",
+            "",
+            "Returns:",
+            *lines(algorithm.outputs),
+        ]
+    )

@@ -1,0 +1,142 @@
+"""An algorithm of one robot, with its options."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+import weakref
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+import numpy.typing as npt
+
+from dynjit import _dispatch, _native, _options, _progress
+from dynjit._shapes import ArrayInfo, Extents, outputs_type
+
+if TYPE_CHECKING:
+    from dynjit._model import Model
+
+# Equal models share their kernels. A key is the same in every process, as the frameworks' disk caches need.
+by_key: weakref.WeakValueDictionary[str, Kernel] = weakref.WeakValueDictionary()
+
+
+def find_or_make(model: Model, algorithm: str, options: Mapping[str, Any]) -> Kernel:
+    key = hashlib.sha256(repr((_native.version(), model._digest, algorithm, options)).encode()).hexdigest()[:32]
+    return by_key.get(key) or by_key.setdefault(key, Kernel(model, algorithm, options, key))
+
+
+def _described(arrays: Sequence[_native.ArrayInfo]) -> tuple[ArrayInfo, ...]:
+    return tuple(ArrayInfo(array.name, tuple(None if n < 0 else n for n in array.shape)) for array in arrays)
+
+
+class Kernel:
+    """What `Model.kernel` returns. It is compiled on first use, for each precision and device that it meets."""
+
+    def __init__(self, model: Model, algorithm: str, options: Mapping[str, Any], key: str) -> None:
+        self.model = model
+        self._name = algorithm
+        self._options = options
+        self._key = key
+        self._token = _dispatch.new_token(self)
+        self._compiled: dict[tuple[str, str], _native.Prepared] = {}
+        self._numpy_calls: dict[np.dtype[Any], _native.NumpyCall] = {}
+        self._native_options()  # Refuses a misspelt executor now, not at the first call.
+        # The reference executor tells the arrays without generating code.
+        described = model._native.prepare(algorithm, "f64", self._native_options(executor="reference"))
+        self.algorithm = described.algorithm()
+        self.inputs = _described(described.inputs())
+        self.outputs = _described(described.outputs())
+        self._outputs_type = outputs_type(tuple(info.name for info in self.outputs))
+
+    def __call__(self, *arrays: Any, out: Any = None, **named: Any) -> Any:
+        """Takes `inputs` by position or name. Returns the only output, or a named tuple of several."""
+        if _dispatch.in_torch_compile():
+            return _dispatch.add_to_torch_graph(self._token, "__call__", arrays, {**named, "out": out})
+        if named or len(arrays) != len(self.inputs):
+            arrays = self._in_order(arrays, named)
+        if type(arrays[0]) is np.ndarray and (short_way := self._numpy_calls.get(arrays[0].dtype)):
+            result = short_way(arrays, out)
+            if result is not None:
+                return result
+        results = _dispatch.evaluate(self, arrays, out)
+        return results[0] if len(results) == 1 else self._outputs_type(*results)
+
+    def prepare(self, dtype: npt.DTypeLike = "float32", device: str = "cpu") -> Kernel:
+        """Compiles now for arrays of this type on "cpu", "cuda" or such as "cuda:1", and returns the kernel."""
+        name = np.dtype(dtype).name
+        if name not in ("float32", "float64"):
+            raise TypeError(f"dtype must be float32 or float64, not {name}")
+        self._prepared(name, "cuda:0" if str(device) == "cuda" else str(device))
+        return self
+
+    def random_inputs(
+        self, batch: int | Sequence[int] = (), *, steps: int = 10, seed: int = 0, dtype: npt.DTypeLike = "float64"
+    ) -> dict[str, npt.NDArray[Any]]:
+        """Valid random inputs by name: unit quaternions, physical inertias, small time steps."""
+        extents = Extents(np.broadcast_shapes(batch), steps)
+        rows, options, native = math.prod(extents.batch), self._native_options(), self.model._native
+        described = native.prepare(self._name, "f64", self._native_options(executor="reference"))
+        seeds = np.random.SeedSequence(seed).generate_state(len(self.inputs)).tolist()
+        return {
+            info.name: np.array(native.random(array, rows, steps, own_seed, options), dtype).reshape(
+                extents.shape(info)
+            )
+            for info, array, own_seed in zip(self.inputs, described.inputs(), seeds, strict=True)
+        }
+
+    def __repr__(self) -> str:
+        inputs, outputs = (", ".join(info.name for info in infos) for infos in (self.inputs, self.outputs))
+        return f"<dynjit.Kernel {self.algorithm}({inputs}) -> {outputs} of {self.model.name!r}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return find_or_make, (self.model, self._name, self._options)
+
+    def _with(self, algorithm: str | None = None, **changes: Any) -> Kernel:
+        return self.model.kernel(algorithm or self._name, **{**self._options, **changes})
+
+    def _derivative(self, mode: Literal["vjp", "jvp"]) -> Kernel:
+        try:
+            return self._with(f"{self.algorithm}_{mode}")
+        except ValueError as error:
+            raise NotImplementedError(
+                f"{self.algorithm} cannot be differentiated ({error}); for second derivatives, differentiate one of "
+                "the _gradient algorithms or call a _hessian one"
+            ) from None
+
+    def _native_options(self, **changes: Any) -> _native.KernelOptions:
+        return _options.filled(_native.KernelOptions(), {"executor": "cpu", **self._options, **changes})
+
+    def _prepared(self, dtype: str, device: str) -> _native.Prepared:
+        if prepared := self._compiled.get((dtype, device)):
+            return prepared
+        kind, _, ordinal = device.partition(":")
+        if kind == "cuda" and ordinal.isdecimal():
+            options = self._native_options(executor="cuda", device=int(ordinal))
+        elif device == "cpu":
+            options = self._native_options()
+        else:
+            raise ValueError(f"{self.algorithm}: {self.inputs[0].name} is on the device '{device}'; use cpu or cuda")
+        with _progress.showing(f"compiling {self.algorithm} ({dtype}, {options.executor})"):
+            prepared = self.model._native.prepare(self._name, dtype.replace("float", "f"), options)
+        # If threads raced, all use the first: it may already have queued work.
+        prepared = self._compiled.setdefault((dtype, device), prepared)
+        if device == "cpu":
+            self._numpy_calls[np.dtype(dtype)] = _native.NumpyCall(prepared, self._outputs_type)
+        return prepared
+
+    def _in_order(self, arrays: Sequence[Any], named: Mapping[str, Any]) -> tuple[Any, ...]:
+        names = [info.name for info in self.inputs]
+        rest = names[len(arrays) :]
+        problems = [
+            *(
+                f"{name} is given twice" if name in names else f"it has no input {name}"
+                for name in named
+                if name not in rest
+            ),
+            *(f"{name} is missing" for name in rest if name not in named),
+            *([f"{len(arrays)} were given"] if len(arrays) > len(names) else []),
+        ]
+        if problems:
+            raise TypeError(f"{self.algorithm} takes {', '.join(names)}; {problems[0]}")
+        return (*arrays, *(named[name] for name in rest))

@@ -1,0 +1,130 @@
+"""A robot, and the ways to load one."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import stat
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import numpy.typing as npt
+
+from dynjit import _dispatch, _kernel, _native, _options
+from dynjit._methods import Methods
+from dynjit._options import ExecutorOptions, KernelOptions, ModelOptions
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+# More than the library accepts, so that an endless pipe gets its refusal.
+_MOST_BYTES_READ = 64 << 20
+
+
+class Model(Methods):
+    """A robot, with one method for each algorithm. It is immutable, safe to share between threads, and pickles."""
+
+    def __init__(self, urdf: bytes, options: Mapping[str, Any], path: str | None = None) -> None:
+        """Use `load` or `from_string`."""
+        _options.check_names(options, ModelOptions, "load")
+        self._urdf = urdf
+        self._options = _options.plain(options)
+        self._executor = {k: v for k, v in self._options.items() if k in ExecutorOptions.__annotations__}
+        _options.filled(_native.KernelOptions(), self._executor)
+        native = _options.filled(
+            _native.ModelOptions(), {k: v for k, v in self._options.items() if k not in self._executor}
+        )
+        # Given the path, the library's messages name the file.
+        self._native = _native.Model.load(path, native) if path else _native.Model.from_bytes(urdf, native)
+        self._digest = hashlib.sha256(repr(self._options).encode() + urdf).hexdigest()
+        self._token = _dispatch.new_token(self)
+        self._kernels: dict[str, _kernel.Kernel] = {}
+        self._plain_kernels: dict[str, _kernel.Kernel] = {}
+
+    @property
+    def name(self) -> str:
+        return self._native.name()
+
+    @property
+    def nq(self) -> int:
+        """The length of a configuration."""
+        return self._native.nq()
+
+    @property
+    def nv(self) -> int:
+        """The length of a velocity."""
+        return self._native.nv()
+
+    @property
+    def joints(self) -> list[_native.Joint]:
+        """In the order of their coordinates."""
+        return self._native.joints()
+
+    @property
+    def frames(self) -> list[str]:
+        """The link names."""
+        return self._native.frames()
+
+    @property
+    def bodies(self) -> list[str]:
+        """The links that head the moving bodies, in the order of the regressor and of the input `inertia`."""
+        return self._native.bodies()
+
+    @property
+    def warnings(self) -> list[str]:
+        """What looks wrong in the description, without making it unusable."""
+        return self._native.warnings()
+
+    def drawing(self) -> str:
+        """The tree as text, with masses, limits and coordinate indices."""
+        return self._native.drawing()
+
+    def neutral(self) -> npt.NDArray[np.float64]:
+        """The configuration with all joints at zero and unit quaternions."""
+        return np.array(self._native.neutral(), np.float64)
+
+    def parameter(self, name: str, *, inertia_bodies: Sequence[str] = ()) -> npt.NDArray[np.float64]:
+        """The model's own "inertia", "armature", "damping", "friction" or "gravity", shaped as the input."""
+        options = _options.filled(_native.KernelOptions(), _options.plain({"inertia_bodies": inertia_bodies}))
+        values = np.array(self._native.parameter(name, options), np.float64)
+        return values.reshape(-1, 10) if name == "inertia" else values
+
+    def kernel(self, algorithm: str, **options: Unpack[KernelOptions]) -> _kernel.Kernel:
+        """An algorithm, its `_vjp` or `_jvp`, or several joined by `+`, with its options fixed."""
+        chosen = _options.plain(options)
+        request = repr((algorithm, chosen))
+        if request not in self._kernels:
+            if not isinstance(algorithm, str):
+                raise TypeError(f"algorithm must be a name, not {algorithm!r}")
+            _options.check_names(options, KernelOptions, algorithm)
+            self._kernels[request] = _kernel.find_or_make(self, algorithm, _options.plain(self._executor | chosen))
+        return self._kernels[request]
+
+    def __repr__(self) -> str:
+        return f"<dynjit.Model {self.name!r}: nq={self.nq}, nv={self.nv}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle_1, (self._urdf, self._options)
+
+
+def _unpickle_1(urdf: bytes, options: Mapping[str, Any]) -> Model:
+    """Pickles name this function, so it stays; another form of pickle takes another number."""
+    return Model(urdf, options)
+
+
+def load(path: str | os.PathLike[str], **options: Unpack[ModelOptions]) -> Model:
+    """Reads a URDF file."""
+    path = os.fsdecode(path)
+    if path.lstrip().startswith("<"):
+        raise ValueError("load takes the path of a file; use dynjit.from_string for the text of a URDF")
+    with open(path, "rb") as file:
+        can_read_again = stat.S_ISREG(os.fstat(file.fileno()).st_mode)
+        return Model(file.read(_MOST_BYTES_READ), options, path if can_read_again else None)
+
+
+def from_string(urdf: str | bytes, **options: Unpack[ModelOptions]) -> Model:
+    """Reads the text of a URDF."""
+    if not isinstance(urdf, str | bytes):
+        raise TypeError(f"urdf must be str or bytes, not {type(urdf).__name__}; use dynjit.load for a file")
+    return Model(urdf.encode() if isinstance(urdf, str) else urdf, options)

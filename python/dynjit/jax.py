@@ -1,0 +1,162 @@
+"""Kernels as a JAX primitive that lowers to an FFI call, with derivatives by the `_vjp` and `_jvp` kernels.
+
+A model's methods come here by themselves when they are given JAX arrays.
+"""
+
+import functools
+import math
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.extend.core import Primitive
+from jax.interpreters import ad, batching, mlir
+
+from dynjit import _arrays, _native
+from dynjit._kernel import Kernel
+from dynjit._shapes import ArrayInfo, Extents, aligned_for_vmap, find_extents
+
+__all__: list[str] = []
+
+_TARGET = "dynjit_evaluate"
+
+# `tangent_of` is the kernel whose `_jvp` this call is, if it is linear in its later half of inputs.
+_primitive = Primitive(_TARGET)
+_primitive.multiple_results = True
+
+
+class _Jax(_arrays.Framework):
+    name = "JAX"
+    module = jnp
+
+    def owns(self, value: Any) -> bool:
+        return isinstance(value, jax.Array)
+
+    def adopted(self, value: Any) -> Any:
+        return jnp.asarray(value) if isinstance(value, np.ndarray) else value
+
+    def from_untyped(self, value: Any, like: Any) -> Any:
+        return jnp.asarray(value, like.dtype)
+
+
+@functools.partial(jax.jit, static_argnames=("kernel", "tangent_of"))
+def _bind(*inputs: Any, kernel: Kernel, tangent_of: Kernel | None = None) -> Any:
+    return _primitive.bind(*inputs, kernel=kernel, tangent_of=tangent_of)
+
+
+def _abstract_outputs(*inputs: Any, kernel: Kernel, tangent_of: Kernel | None) -> list[Any]:
+    extents = find_extents(kernel.algorithm, kernel.inputs, inputs)
+    whole = jax.sharding.NamedSharding(inputs[0].sharding.mesh, jax.sharding.PartitionSpec())
+    return [inputs[0].update(shape=extents.shape(info), weak_type=False, sharding=whole) for info in kernel.outputs]
+
+
+def _buffer_shape(rows: int, info: ArrayInfo, extents: Extents) -> tuple[int, ...]:
+    sample = extents.sample_shape(info)
+    return (rows, extents.steps, math.prod(sample[1:])) if None in info.shape else (rows, math.prod(sample))
+
+
+def _call_ffi(platform: str, *inputs: Any, kernel: Kernel, tangent_of: Kernel | None) -> list[Any]:
+    """Runs while JAX lowers, when the platform is known, so that no compile is left for the first execution."""
+    dtype = inputs[0].dtype
+    if platform == "cpu":
+        _native.add_xla_kernel(f"{kernel._key}-{dtype}", _native.XLA_HOST, kernel._prepared(dtype.name, "cpu"))
+    else:
+        for device in jax.local_devices(backend=platform):
+            ordinal = device.local_hardware_id
+            _native.add_xla_kernel(f"{kernel._key}-{dtype}", ordinal, kernel._prepared(dtype.name, f"cuda:{ordinal}"))
+
+    extents = find_extents(kernel.algorithm, kernel.inputs, inputs)
+    batch = math.prod(extents.batch)
+    buffers = [
+        x.reshape(_buffer_shape(1, info, extents))
+        if math.prod(info.batch_axes(x.shape)) == 1
+        else jnp.broadcast_to(x, extents.shape(info)).reshape(_buffer_shape(batch, info, extents))
+        for info, x in zip(kernel.inputs, inputs, strict=True)
+    ]
+    results = [jax.ShapeDtypeStruct(_buffer_shape(batch, info, extents), dtype) for info in kernel.outputs]
+    outputs = jax.ffi.ffi_call(_TARGET, results)(*buffers, kernel=f"{kernel._key}-{dtype}")
+    return [y.reshape(extents.shape(info)) for info, y in zip(kernel.outputs, outputs, strict=True)]
+
+
+def _batched(inputs: Sequence[Any], axes: Sequence[int | None], *, kernel: Kernel, tangent_of: Kernel | None) -> Any:
+    moved = [x if axis is None else jnp.moveaxis(x, axis, 0) for x, axis in zip(inputs, axes, strict=True)]
+    aligned = aligned_for_vmap(kernel.inputs, moved, [axis is not None for axis in axes])
+    return _primitive.bind(*aligned, kernel=kernel, tangent_of=tangent_of), [0] * len(kernel.outputs)
+
+
+def _instantiated(values: Sequence[Any], infos: Sequence[ArrayInfo]) -> list[Any]:
+    """A symbolic zero becomes one row that the batch shares."""
+
+    def zeros(aval: Any, info: ArrayInfo) -> Any:
+        return jnp.zeros(aval.shape[aval.ndim - len(info.shape) :], aval.dtype)
+
+    return [zeros(x.aval, info) if isinstance(x, ad.Zero) else x for x, info in zip(values, infos, strict=True)]
+
+
+def _forward_mode(inputs: Sequence[Any], x_dots: Sequence[Any], *, kernel: Kernel, tangent_of: Kernel | None) -> Any:
+    outputs = _primitive.bind(*inputs, kernel=kernel, tangent_of=tangent_of)
+    x_dots = _instantiated(x_dots, kernel.inputs)
+    return outputs, _primitive.bind(*inputs, *x_dots, kernel=kernel._derivative("jvp"), tangent_of=kernel)
+
+
+def _transposed(y_bars: Sequence[Any], *arguments: Any, kernel: Kernel, tangent_of: Kernel) -> list[Any]:
+    count = len(tangent_of.inputs)
+    inputs, x_dots = arguments[:count], arguments[count:]
+    y_bars = _instantiated(y_bars, tangent_of.outputs)
+    x_bars = _primitive.bind(*inputs, *y_bars, kernel=tangent_of._derivative("vjp"), tangent_of=None)
+    return [None] * count + [
+        _summed_to(x_bar, x_dot.aval.shape) if ad.is_undefined_primal(x_dot) else None
+        for x_bar, x_dot in zip(x_bars, x_dots, strict=True)
+    ]
+
+
+def _summed_to(rows: Any, shape: tuple[int, ...]) -> Any:
+    """The transpose of broadcasting."""
+    padded = (1,) * (rows.ndim - len(shape)) + shape
+    return rows.sum([axis for axis, extent in enumerate(padded) if extent == 1]).reshape(shape)
+
+
+def _register() -> None:
+    header = Path(jax.ffi.include_dir(), "xla/ffi/api/c_api.h").read_text()
+    version = dict(re.findall(r"#define XLA_FFI_API_(MAJOR|MINOR) (\d+)", header))
+    for platform, xla_name in (("cpu", "cpu"), ("cuda", "CUDA")):
+        handler = _native.xla_handler(platform == "cuda", int(version["MAJOR"]), int(version["MINOR"]))
+        jax.ffi.register_ffi_target(_TARGET, handler, platform=xla_name)
+        lowering = mlir.lower_fun(functools.partial(_call_ffi, platform), multiple_results=True)
+        mlir.register_lowering(_primitive, lowering, platform=platform)
+    _primitive.def_impl(_run_eagerly)
+    _primitive.def_abstract_eval(_abstract_outputs)
+    batching.primitive_batchers[_primitive] = _batched
+    ad.primitive_jvps[_primitive] = _forward_mode
+    ad.primitive_transposes[_primitive] = _transposed
+
+
+def _run_eagerly(*inputs: Any, **parameters: Any) -> Any:
+    with jax.disable_jit(False):  # An FFI call exists only in compiled form.
+        return _bind(*inputs, **parameters)
+
+
+def _evaluate(kernel: Kernel, values: Sequence[Any], out: Any) -> Sequence[Any]:
+    if out is not None:
+        raise TypeError(f"{kernel.algorithm}: JAX arrays are immutable, so out cannot be used")
+    # A Python number that went through jit is an array with a weak type.
+    is_weak = [isinstance(value, jax.Array) and value.weak_type for value in values]
+    strong = [
+        value.dtype for value, weak in zip(values, is_weak, strict=True) if isinstance(value, jax.Array) and not weak
+    ]
+    if strong:
+        values = [value.astype(strong[0]) if weak else value for value, weak in zip(values, is_weak, strict=True)]
+    inputs = _arrays.as_arrays(kernel, values, _Jax())
+    find_extents(kernel.algorithm, kernel.inputs, inputs)  # Here, so that under vmap it sees the shapes of one call.
+    if jax.sharding.get_abstract_mesh().manual_axes:
+        # Under shard_map this makes every input vary over the same devices, so that gradients are summed over them.
+        zero = sum(jnp.zeros_like(x, shape=()) for x in inputs)
+        inputs = [x + zero for x in inputs]
+    return list(_primitive.bind(*inputs, kernel=kernel, tangent_of=None))
+
+
+_register()

@@ -1,0 +1,59 @@
+#include "dynjit/model.hpp"
+
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/shared_ptr.h>
+
+#include "bindings.hpp"
+#include "prepared.hpp"
+
+namespace dynjit::python {
+namespace {
+
+Model model_from_bytes(const nb::bytes& urdf, const ModelOptions& options) {
+  const std::string_view text(urdf.c_str(), urdf.size());
+  const nb::gil_scoped_release released;
+  return Model::from_string(text, options);
+}
+
+std::shared_ptr<Prepared> prepare(const Model& model, std::string_view algorithm, std::string_view dtype,
+                                  const KernelOptions& options) {
+  return std::make_shared<Prepared>(model.compile(algorithm, parse<Dtype>(dtype), options));
+}
+
+std::vector<double> random_rows(const Model& model, const ArrayInfo& input, std::int64_t batch, std::int64_t steps,
+                                std::uint64_t seed, const KernelOptions& options) {
+  return model.random(input, {batch, steps}, seed, options);
+}
+
+}  // namespace
+
+void bind_model(nb::module_& module) {
+  using without_gil = nb::call_guard<nb::gil_scoped_release>;
+  nb::class_<JointInfo>(module, "Joint", "A joint that has coordinates.")
+      .def_ro("name", &JointInfo::name)
+      .def_ro("type", &JointInfo::type)
+      .def_ro("q_index", &JointInfo::q_index)
+      .def_ro("v_index", &JointInfo::v_index)
+      .def_ro("nq", &JointInfo::nq)
+      .def_ro("nv", &JointInfo::nv)
+      .def_ro("lower", &JointInfo::lower)
+      .def_ro("upper", &JointInfo::upper)
+      .def("__repr__", [](const JointInfo& joint) { return "<dynjit.Joint " + joint.name + ", " + joint.type + ">"; });
+  nb::class_<Model>(module, "Model")
+      .def_static("load", &Model::load, without_gil(), nb::sig("def load(path: str, options: ModelOptions) -> Model"))
+      .def_static("from_bytes", &model_from_bytes)
+      .def("name", &Model::name)
+      .def("nq", &Model::nq)
+      .def("nv", &Model::nv)
+      .def("joints", &Model::joints)
+      .def("frames", &Model::frames)
+      .def("bodies", &Model::bodies)
+      .def("warnings", &Model::warnings)
+      .def("drawing", &Model::drawing)
+      .def("neutral", &Model::neutral)
+      .def("parameter", &Model::parameter)
+      .def("random", &random_rows, without_gil())
+      .def("prepare", &prepare, without_gil());
+}
+
+}  // namespace dynjit::python

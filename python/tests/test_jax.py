@@ -1,0 +1,95 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+jax = pytest.importorskip("jax")
+import jax.numpy as jnp  # noqa: E402
+from jax.test_util import check_grads  # noqa: E402
+
+jax.config.update("jax_enable_x64", True)
+jax.config.update("jax_num_cpu_devices", 2)
+needs_gpu = pytest.mark.skipif(jax.default_backend() != "gpu", reason="JAX finds no CUDA device")
+
+
+@pytest.fixture(autouse=True, params=["cpu", pytest.param("gpu", marks=[pytest.mark.gpu, needs_gpu])])
+def device(request):
+    chosen = jax.devices(request.param)[0]
+    with jax.default_device(chosen):
+        yield chosen
+
+
+@pytest.fixture
+def state(ball):
+    return [jnp.asarray(x) for x in ball.kernel("forward_dynamics").random_inputs(4).values()]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_jax_arrays_come_back_with_and_without_jit(ball, state, device, dtype):
+    inputs = [x.astype(dtype) for x in state]
+    expected = ball.step(*map(np.asarray, inputs), 0.01).v_next
+    for step in (ball.step, jax.jit(ball.step), jax.disable_jit()(ball.step)):
+        v_next = step(*inputs, 0.01).v_next
+        assert v_next.devices() == {device}
+        assert_allclose(np.asarray(v_next), expected, rtol=1e-4, atol=1e-4, strict=True)
+    assert ball.gravity_torque(inputs[0][:0]).shape == (0, ball.nv)
+
+
+def test_it_is_an_ffi_call(ball, state):
+    text = jax.jit(ball.forward_dynamics).lower(*state).as_text()
+    assert "custom_call @dynjit_evaluate" in text and "callback" not in text
+
+
+def test_check_grads(differentiable):
+    kernel, arrays = differentiable
+    check_grads(jax.jit(kernel), [jnp.asarray(x) for x in arrays], order=1, modes=("fwd", "rev"), eps=1e-7)
+
+
+def test_gradients_of_broadcast_inputs_are_summed(ball, state):
+    q, v, tau = state
+    inputs = (q[:2, None], v[:3], tau[0], ball.parameter("inertia"))
+    check_grads(jax.jit(lambda q, v, tau, inertia: ball.aba(q, v, tau, inertia=inertia)), inputs, order=1, eps=1e-7)
+
+
+def test_vmap_and_jacobians(ball, state):
+    q, v, tau = state
+    assert_allclose(jax.vmap(ball.forward_dynamics)(*state), ball.forward_dynamics(*state))
+    crossed = jax.vmap(ball.forward_dynamics, (1, None, None))(q.T, v, tau[0])
+    assert_allclose(crossed, ball.forward_dynamics(q[:, None], v, tau[0]), strict=True)
+    da_dv = ball.forward_dynamics_gradient(*state).da_dv
+    for jacobian in (jax.jacrev, jax.jacfwd):
+        assert_allclose(jax.jit(jax.vmap(jacobian(ball.forward_dynamics, argnums=1)))(*state), da_dv, atol=1e-9)
+
+
+def test_the_gradient_of_a_scan_is_that_of_a_rollout(ball, state):
+    q, v, tau = state
+
+    def scanned(tau):
+        last, _ = jax.lax.scan(lambda x, u: (tuple(ball.step(*x, u, 0.01)), None), (q[0], v[0]), tau)
+        return last[0].sum()
+
+    rolled_out = jax.grad(lambda tau: ball.rollout(q[0], v[0], tau, 0.01).q_path[-1].sum())
+    assert_allclose(jax.grad(scanned)(tau), rolled_out(tau), atol=1e-12)
+
+
+def test_shard_map_sums_the_gradient_of_a_shared_input(ball, state, device):
+    q, v, tau = state
+    mesh = jax.sharding.Mesh(np.array(jax.devices(device.platform)[:2]), ["batch"])
+    rows, whole = jax.sharding.PartitionSpec("batch"), jax.sharding.PartitionSpec()
+    sharded = jax.shard_map(ball.forward_dynamics, mesh=mesh, in_specs=(whole, rows, rows), out_specs=rows)
+    found, expected = (
+        jax.jit(jax.grad(lambda *x, f=f: f(*x).sum(), (0, 1)))(q[0], v, tau) for f in (sharded, ball.forward_dynamics)
+    )
+    assert_allclose(found[0], expected[0], atol=1e-9)
+    assert_allclose(found[1], expected[1], atol=1e-9)
+
+
+def test_errors_name_the_argument(arm):
+    q = jnp.zeros((3, 7), "float32")
+    for v, named, error, message in [
+        (q.astype("bfloat16"), {}, TypeError, "v has dtype bfloat16"),
+        (q.astype("float64"), {}, TypeError, "v is float64, but q is float32"),
+        (q.T, {}, ValueError, r"v has shape \(7, 3\)"),
+        (q, {"out": q}, TypeError, "out cannot be used"),
+    ]:
+        with pytest.raises(error, match=message):
+            jax.jit(lambda q, v, named=named: arm.bias_torque(q, v, **named))(q, v)

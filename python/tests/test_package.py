@@ -1,0 +1,145 @@
+import gc
+import json
+import multiprocessing
+import os
+import pickle
+import re
+import subprocess
+import sys
+import time
+import weakref
+
+import numpy as np
+import pytest
+from conftest import ROBOTS, ROOT
+from numpy.testing import assert_allclose, assert_array_equal
+
+import dynjit
+from dynjit import _progress
+
+ARM = ROBOTS / "arm.urdf"
+
+
+def python(*arguments, **options):
+    return subprocess.run([sys.executable, *arguments], capture_output=True, text=True, check=False, **options)
+
+
+def test_a_model_describes_itself(quadruped):
+    assert (quadruped.nq, quadruped.nv, len(quadruped.bodies)) == (19, 18, 13)
+    assert [(joint.type, joint.q_index) for joint in quadruped.joints[:2]] == [("floating", 0), ("revolute", 7)]
+    assert_array_equal(quadruped.neutral()[:7], [0, 0, 0, 0, 0, 0, 1])
+    assert "trunk" in quadruped.frames and "trunk" in quadruped.drawing()
+
+
+def test_options_reach_the_library(arm):
+    names = [joint.name for joint in arm.joints]
+    q = np.linspace(0.1, 0.7, 7)
+    backwards = dynjit.load(ARM, joint_order=names[::-1], gravity=np.array([0, 0, 9.81]), armature=0.5)
+    assert_allclose(backwards.gravity_torque(q[::-1])[::-1], -arm.gravity_torque(q), atol=1e-12)
+    assert_allclose(backwards.mass_matrix(q[::-1])[::-1, ::-1], arm.mass_matrix(q) + 0.5 * np.eye(7), atol=1e-12)
+    assert dynjit.load(ARM, locked_joints={names[0]: 0.3}).nv == 6
+
+
+def test_text_bytes_pipes_and_odd_paths_give_the_same_model(arm, tmp_path):
+    odd = tmp_path / os.fsdecode(b"\xff \xc3\xa9.urdf")
+    odd.write_bytes(ARM.read_bytes())
+    read_end, write_end = os.pipe()
+    os.write(write_end, ARM.read_bytes())
+    os.close(write_end)
+    models = [dynjit.from_string(ARM.read_text()), dynjit.from_string(ARM.read_bytes()), dynjit.load(odd)]
+    for model in [*models, dynjit.load(f"/dev/fd/{read_end}")]:
+        assert model.drawing() == arm.drawing()
+    os.close(read_end)
+
+
+def test_loading_errors_say_what_is_wrong(tmp_path):
+    broken = tmp_path / os.fsdecode(b"broken\xff.urdf")
+    broken.write_text("<robot name='r'><link name='a'></robot>")
+    for call, error, message in [
+        (lambda: dynjit.load(tmp_path / "absent.urdf"), FileNotFoundError, "absent"),
+        (lambda: dynjit.load(broken), ValueError, "broken"),
+        (lambda: dynjit.load(ARM.read_text()), ValueError, "from_string"),
+        (lambda: dynjit.from_string(ARM), TypeError, "dynjit.load"),
+        (lambda: dynjit.load(ARM, floating=True), TypeError, "no option 'floating'.*floating_base"),
+        (lambda: dynjit.load(ARM, gravity=-9.81), TypeError, "gravity must be three numbers"),
+        (lambda: dynjit.load(ARM, joint_order=[1]), TypeError, r"joint_order must be Sequence\[str\]"),
+        (lambda: dynjit.load(ARM, convention="drake"), ValueError, "mujoco"),
+        (lambda: dynjit.load(ARM).kernel("forward_dynamic"), ValueError, "forward_dynamics"),
+    ]:
+        with pytest.raises(error, match=message):
+            call()
+
+
+def test_a_pickle_needs_no_file_and_keeps_the_options(tmp_path):
+    file = tmp_path / "arm.urdf"
+    file.write_bytes(ARM.read_bytes())
+    kernel = dynjit.load(file, floating_base=True, gravity=[1, 0, 0]).kernel("step", integrator="euler")
+    file.unlink()
+    inputs = tuple(kernel.random_inputs(3).values())
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        assert_array_equal(pool.apply(kernel, inputs).q_next, kernel(*inputs).q_next)
+    assert pickle.loads(pickle.dumps(kernel.model)).kernel("step", integrator="euler") is kernel
+
+
+def test_a_forked_child_can_run_large_batches():
+    code = f"""
+import os, signal, numpy as np, dynjit
+model, q = dynjit.load({str(ARM)!r}), np.ones((200_000, 7))
+expected = model.gravity_torque(q)
+if os.fork() == 0:
+    signal.alarm(60)
+    os._exit(int((model.gravity_torque(q) != expected).any()))
+print(os.wait()[1])"""
+    assert python("-c", code).stdout == "0\n"
+
+
+def test_a_model_and_its_kernels_are_freed():
+    model = dynjit.load(ARM, gravity=[3, 2, 1])
+    model.energy(np.zeros(7), np.zeros(7))
+    kernel = weakref.ref(model.kernel("energy"))
+    del model
+    gc.collect()
+    assert kernel() is None
+
+
+def test_numpy_use_is_silent_and_loads_no_framework_or_driver():
+    code = f"""
+import sys, dynjit
+dynjit.load({str(ARM)!r}).mass_matrix([0] * 7)
+print([name for name in ("torch", "jax", "ray") if name in sys.modules], "libcuda" in open("/proc/self/maps").read())"""
+    result = python("-c", code)
+    assert (result.stdout, result.stderr) == ("[] False\n", "")
+
+
+def test_a_long_compile_shows_on_a_terminal_only(monkeypatch, capsys):
+    monkeypatch.setattr(_progress, "QUIET_SECONDS", 0.001)
+    with _progress.showing("compiling step"):
+        time.sleep(0.05)
+    assert capsys.readouterr().err == ""
+
+    screen, terminal = os.openpty()
+    with open(terminal, "w") as stderr, open(screen, "rb", buffering=0) as reader:
+        monkeypatch.setattr(sys, "stderr", stderr)
+        with _progress.showing("compiling step"):
+            shown = reader.read(1)
+        print(end="$", file=stderr, flush=True)
+        while not shown.endswith(b"$"):
+            shown += reader.read(4096)
+    assert re.fullmatch(rb"(\rdynjit: compiling step: \d+ s)+\r +\r\$", shown)
+
+
+def test_the_package_carries_the_command():
+    assert json.loads(python("-m", "dynjit", "info", str(ARM), "--json").stdout)["nv"] == 7
+    assert python("-m", "dynjit", "--version").stdout.split() == ["dynjit", dynjit.__version__]
+    assert python("-m", "dynjit", "frobnicate").returncode == 2
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_python_blocks_run(page):
+    """A page's blocks are one program, run from the root of the checkout."""
+    text = (ROOT / page).read_text() if (ROOT / page).exists() else ""
+    blocks = re.findall(r"^```python\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+    if not blocks:
+        pytest.skip(f"{page} has no Python block")
+    result = python("-c", "\n".join(blocks), cwd=ROOT)
+    assert result.returncode == 0, result.stderr

@@ -1,0 +1,50 @@
+#!/usr/bin/env bash
+# Builds a wheel that carries its native libraries into dist/. Each check compiles the library anew, so CI runs none.
+#   tools/build-wheel.sh            only builds
+#   tools/build-wheel.sh --check    also tries the wheel, and `pip install git+file://` of HEAD, in fresh environments
+set -euo pipefail
+cd "$(dirname "$0")/.."
+if [ "$*" != "" ] && [ "$*" != --check ]; then
+  echo "usage: tools/build-wheel.sh [--check]" >&2
+  exit 2
+fi
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+# usage: fresh_environment NAME REQUIREMENT...
+fresh_environment() {
+  "${PYTHON:-python3}" -m venv "$work/$1"
+  "$work/$1/bin/pip" install --quiet "${@:2}"
+}
+
+tools/setup.sh
+fresh_environment tools auditwheel patchelf
+"$work/tools/bin/pip" wheel --quiet --no-deps --wheel-dir "$work/raw" .
+PATH=$work/tools/bin:$PATH auditwheel repair --wheel-dir "$work/repaired" "$work"/raw/*.whl
+wheel=$(echo "$work"/repaired/*.whl)
+mkdir -p dist
+cp "$wheel" dist/
+echo "built dist/$(basename "$wheel")"
+if [ $# = 0 ]; then exit; fi
+
+# Runs the README's Python example and the command, with the NVRTC of the `cuda` extra.
+check_environment() {
+  local bin=$work/$1/bin
+  "$bin/python" -m pytest --quiet -p no:cacheprovider python/tests/test_numpy.py python/tests/test_package.py \
+    -k "not python.md"
+  DYNJIT_CACHE_DIR=$work/$1/cache "$bin/dynjit" compile examples/robots/arm.urdf inverse_dynamics --arch sm_90
+  "$bin/dynjit" doctor | grep "$work/$1/.*libnvrtc"
+}
+
+unset PYTHONPATH LD_LIBRARY_PATH
+fresh_environment wheel "${wheel}[cuda]" pytest
+check_environment wheel
+# Only the C and C++ run-time libraries may come from the system.
+if ldd "$work"/wheel/lib/*/site-packages/dynjit/{bin/dynjit,_native*.so} | grep '=>' | grep -v "=> $work/" |
+  grep -Ev 'lib(c|m|dl|pthread|gcc_s|stdc\+\+)\.so'; then
+  echo "build-wheel: the wheel lacks the libraries above" >&2
+  exit 1
+fi
+fresh_environment git "dynjit[cuda] @ git+file://$PWD" pytest
+check_environment git
+echo "the wheel and the install from git both work"
