@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import shutil
+import sys
 import tarfile
 import unittest
 from pathlib import Path
@@ -82,6 +83,13 @@ class Installed(ExampleTest):
             texts.append(self.execute("readelf", "--dynamic", binary).stdout)
         for text in texts:
             self.assertNotIn(f"{ROOT}/", text)
+
+    def test_the_gpu_bundle_runs_where_it_is_moved_and_says_what_it_lacks(self):
+        self.execute(ROOT / "tools/gpu_bundle/pack.sh", BUILD, "packed")
+        bundle = (self.folder / "packed").rename(self.folder / "bundle")
+        self.assertTrue(any(bundle.rglob("liburdfdom_model.so*")))
+        self.assertIn("cannot use GPU 0", self.execute(sys.executable, bundle / "run.py", code=1).stderr)
+        self.assertEqual(json.loads((self.folder / "dynjit-gpu.json").read_text())["machine"]["devices"], [])
 
     def pack(self, generator, pattern):
         self.execute(

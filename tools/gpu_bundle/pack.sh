@@ -1,0 +1,40 @@
+#!/usr/bin/env bash
+# Packs what checks and times dynjit on a GPU machine that has no network. `make gpu-bundle` runs it.
+#   pack.sh BUILD_FOLDER BUNDLE_FOLDER
+# FIXED_ROBOTS and FLOATING_ROBOTS list URDF files to check and time in place of the example robots.
+set -euo pipefail
+root=$(realpath "$(dirname "$0")/../..")
+build=$1 bundle=$2
+read -ra fixed <<< "${FIXED_ROBOTS:-}"
+read -ra floating <<< "${FLOATING_ROBOTS:-}"
+if [ $((${#fixed[@]} + ${#floating[@]})) = 0 ]; then
+  fixed=("$root/examples/robots/arm.urdf")
+  floating=("$root"/examples/robots/{quadruped,humanoid}.urdf)
+fi
+
+mkdir "$bundle"
+for component in runtime development; do
+  cmake --install "$build" --prefix "$bundle" --component $component --strip > /dev/null
+done
+# The C and C++ run-time libraries must be the machine's own.
+ldd "$bundle/bin/dynjit" | awk '$2 == "=>" && $1 !~ /^lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+|dynjit)\.so/ { print $3 }' |
+  xargs cp --dereference --target-directory "$(dirname "$(find "$bundle" -name libdynjit.so)")"
+
+mkdir -p "$bundle"/robots/{fixed,floating} "$bundle/python"
+for robot in "${fixed[@]}"; do cp "$robot" "$bundle/robots/fixed"; done
+for robot in "${floating[@]}"; do cp "$robot" "$bundle/robots/floating"; done
+cp "$root/tools/gpu_bundle/run.py" "$bundle"
+(cd "$root" && find examples/robots tests/fixtures python/tests -type f \( -name '*.urdf' -o -name '*.json' -o -path 'python/*.py' \) -print0 |
+  tar --create --null --files-from -) | tar --extract --directory "$bundle"
+
+if [ -d "$build/python/dynjit" ]; then
+  cp --dereference --recursive "$build/python/dynjit" "$bundle/python"
+  rm -r "$bundle/python/dynjit/bin"
+  ln -s ../../bin "$bundle/python/dynjit/bin"
+else
+  echo "gpu-bundle: the frameworks' tests will be skipped; \`make test-python\` builds the package that they need" >&2
+fi
+
+megabytes=$(du --summarize --block-size 1000000 "$bundle" | cut -f1)
+echo "gpu-bundle: $bundle holds $megabytes MB; copy it to the GPU machine and run its run.py"
+[ "$megabytes" -lt 50 ]
