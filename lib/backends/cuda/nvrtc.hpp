@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 
 #include "backends/cuda/shared_library.hpp"
 
@@ -52,7 +53,7 @@ class Nvrtc {
   explicit Nvrtc(const SharedLibrary& library);
   void warm_up();
 
-  const Api* api_;
+  std::shared_ptr<const Api> api_;
   int version_ = 0;
   std::vector<int> architectures_;
   std::vector<std::string> host_options_;  ///< Those that keep NVRTC from disturbing the process.

@@ -1,0 +1,171 @@
+// The autotuner, driven by injected timings.
+#include <cmath>
+#include <cstring>
+
+#include "backends/cuda/emulated_gpu.hpp"
+#include "backends/cuda/tuner.hpp"
+#include "cache/store.hpp"
+
+namespace dynjit::testing {
+namespace {
+
+const emulator::Configuration kTimingOnly = {.execute = false};
+
+std::int64_t batch_of(const emulator::Launch& launch) {
+  std::int64_t batch = 0;
+  std::memcpy(&batch, launch.parameters.data() + launch.parameters.size() - 16, sizeof batch);
+  return batch;
+}
+
+/// Makes one block size the quickest up to 500 samples, and another above.
+void favour_blocks(int for_small, int for_large) {
+  emulator::set_timing([=](const emulator::Launch& launch) {
+    return 1.0 + std::abs(launch.block - (batch_of(launch) <= 500 ? for_small : for_large));
+  });
+}
+
+TEST_CASE("preparing tunes the block size for small and large batches, once") {
+  EmulatedGpu gpu(kTimingOnly);
+  const Toy toy;
+  const int untuned = launch_for(*prepare_toy(toy), toy, 10).block;
+  CHECK(emulator::count_calls("cuEventRecord") == 0);
+  REQUIRE((untuned != 128 && untuned != 256));
+
+  favour_blocks(1000, 128);
+  prepare_toy(toy, {});
+  for (const emulator::Launch& launch : emulator::launches()) {
+    CHECK(launch.block <= cuda::launch_bound(Tier::shared));
+    CHECK(launch.stream != nullptr);
+  }
+
+  gpu.restart(kTimingOnly);
+  {
+    const auto runner = prepare_toy(toy, {.autotune = GENERATE(true, false)});
+    CHECK(emulator::count_calls("cuLaunchKernel") == 0);
+    CHECK(launch_for(*runner, toy, 10).block == 256);
+    CHECK(launch_for(*runner, toy, 20000).block == 128);
+    CHECK(launch_for(*prepare_toy(toy, {.block_size = 96}), toy, 10).block == 96);
+  }
+
+  gpu.restart({.devices = {{90, 5}}, .execute = false});
+  favour_blocks(128, 128);
+  CHECK(launch_for(*prepare_toy(toy, {}), toy, 10).block == 128);
+  CHECK(*toy.generations == 1);
+}
+
+TEST_CASE("the wide search finds the best tier, samples and block size for each batch, and they persist") {
+  EmulatedGpu gpu(kTimingOnly);
+  const Toy toy;
+  // Small batches: 2 samples in 384 threads, which only lite has with shared memory. Large ones: 16 in 768.
+  emulator::set_timing([](const emulator::Launch& launch) {
+    const bool best = batch_of(launch) == 16 ? launch.shared_bytes == 2 * 5 * 4 && launch.block == 384
+                                             : launch.grid == 4 && launch.block == 768 && batch_of(launch) == 64;
+    return best ? 1.0 : 2.0;
+  });
+  std::vector<gpu::TuneProgress> steps;
+  const auto note = [&](const gpu::TuneProgress& progress) { steps.push_back(progress); };
+  const gpu::TuneResult result =
+      cuda::tune(toy.recipe(), 0, {}, {.budget_seconds = 1e6, .batches = {64, 16}, .progress = note});
+
+  CHECK(result.complete);
+  CHECK(*toy.generations == 18);
+  REQUIRE(steps.size() == 18);
+  CHECK((steps.back().layouts_done == 17 && steps.back().layouts == 18));
+  CHECK(result.trials.size() == 2 * 6 * (6 + 8 + 10));
+  for (const gpu::Trial& trial : result.trials) CHECK(trial.block_size <= cuda::launch_bound(trial.tier));
+  REQUIRE(result.winners.size() == 2);
+  const auto fields = [](const gpu::Trial& trial) {
+    return std::tuple(trial.batch, trial.tier, trial.samples_per_block, trial.block_size);
+  };
+  CHECK(fields(result.winners[0]) == std::tuple(16, Tier::lite, 2, 384));
+  CHECK(fields(result.winners[1]) == std::tuple(64, Tier::minimal, 16, 768));
+  CHECK(result.winners[0].seconds == Approx(1e-3).epsilon(0.01));
+  CHECK(emulator::live_resources().device_allocations == 0);
+
+  gpu.restart();
+  const ScopedVariable no_nvrtc = without_nvrtc();
+  const HostContext host;
+  const auto runner = prepare_toy(toy, {});
+  CHECK(emulator::count_calls("cuLaunchKernel") == 0);
+  CHECK(runner->make_scratch({32})->bytes() == 0);
+  const auto scratch = runner->make_scratch({1000});
+  for (const std::int64_t batch : {1, 32, 33, 1000}) {
+    DeviceToyArrays arrays({toy, {batch}});
+    runner->launch(arrays.batch(), *scratch, host.stream);
+    CHECK(arrays.hold_the_result(host.stream));
+    CHECK(emulator::launches().back().block == (batch <= 32 ? 384 : 768));
+  }
+  CHECK(launch_for(*prepare_toy(toy, {.tier = Tier::shared, .autotune = false}), toy, 16).shared_bytes == 32 * 5 * 4);
+}
+
+TEST_CASE("the search holds fixed what the options set") {
+  const EmulatedGpu gpu(kTimingOnly);
+  const Toy toy;
+  favour_blocks(512, 512);
+  const GpuOptions fixed = {.tier = Tier::lite, .samples_per_block = 8};
+  const gpu::TuneResult result = cuda::tune(toy.recipe(), 0, fixed, {.budget_seconds = 1e6});
+  CHECK(result.complete);
+  CHECK(result.winners.size() == 4);
+  for (const gpu::Trial& trial : result.trials) CHECK((trial.tier == Tier::lite && trial.samples_per_block == 8));
+  CHECK(launch_for(*prepare_toy(toy, fixed), toy, 100).block == 512);
+  CHECK(*toy.generations == 1);
+}
+
+TEST_CASE("a spent budget leaves the untuned shape") {
+  const EmulatedGpu gpu;
+  const Toy toy{.timed = true};
+  const int untuned = launch_for(*prepare_toy(toy), toy, 10).block;
+  const gpu::TuneResult result = cuda::tune(toy.recipe(), 0, {}, {.budget_seconds = 0, .batches = {40}});
+  CHECK_FALSE(result.complete);
+  REQUIRE(result.trials.size() == 1);
+  CHECK(result.winners.at(0).block_size == untuned);
+  CHECK(*toy.generations == 1);
+}
+
+TEST_CASE("the search makes do with the memory and the kernels that there are") {
+  const EmulatedGpu gpu({.devices = {{.memory_bytes = 8 * 44000}}, .execute = false});
+  const Toy toy;
+  prepare_toy(toy);
+  const ScopedVariable no_nvrtc = without_nvrtc();
+  const gpu::TuneResult result = cuda::tune(toy.recipe(), 0, {}, {});
+  CHECK_FALSE(result.complete);
+  REQUIRE(result.winners.size() == 3);
+  CHECK(result.winners.back().batch == 1000);
+}
+
+TEST_CASE("a kernel still runs when there is no memory to tune it, or its record is unreadable") {
+  const EmulatedGpu gpu(kTimingOnly);
+  const Toy toy;
+  const int untuned = launch_for(*prepare_toy(toy), toy, 10).block;
+  favour_blocks(128, 128);
+  emulator::fail_call("cuMemAlloc", CUDA_ERROR_OUT_OF_MEMORY);
+  CHECK(launch_for(*prepare_toy(toy, {}), toy, 10).block == untuned);
+  CHECK(launch_for(*prepare_toy(toy, {}), toy, 10).block == 128);
+
+  const std::string details =
+      GENERATE(R"({"format":2})", R"({"format":1,"device":"","complete":true,"winners":[]})",
+               R"({"format":1,"device":"","complete":true,"winners":[{"batch":1,"block_size":4096,"seconds":1,
+          "layout":{"tier":"shared","shared_budget":0,"max_samples":32,"exact_samples":false}}]})");
+  const cache::Store store;
+  for (const cache::Address& address : store.all()) {
+    if (address.variant.starts_with("tuning-v1-sm_90-")) store.replace(address, {{.details = details}});
+  }
+  CHECK(launch_for(*prepare_toy(toy), toy, 10).block == untuned);
+  CHECK(launch_for(*prepare_toy(toy, {}), toy, 10).block == 128);
+  CHECK(launch_for(*prepare_toy(toy), toy, 10).block == 128);
+}
+
+TEST_CASE("senseless tuning options are refused") {
+  const EmulatedGpu gpu;
+  const auto refusal = [](const gpu::TuneOptions& tuning) {
+    return message_of(Code::invalid_argument, [&] { cuda::tune(Toy().recipe(), 0, {}, tuning); });
+  };
+  CHECK_THAT(refusal({.budget_seconds = -1}), ContainsSubstring("budget"));
+  CHECK_THAT(refusal({.budget_seconds = std::nan("")}), ContainsSubstring("budget"));
+  CHECK_THAT(refusal({.batches = {}}), ContainsSubstring("batches"));
+  CHECK_THAT(refusal({.batches = {16, 0}}), ContainsSubstring("[16, 0]"));
+  CHECK_THAT(refusal({.steps = 0}), ContainsSubstring("steps"));
+}
+
+}  // namespace
+}  // namespace dynjit::testing
