@@ -17,3 +17,6 @@ option(DYNJIT_EMULATOR_NATIVE "Build the emulated driver for this machine's vect
 if(DYNJIT_EMULATOR_NATIVE AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_compile_options(dynjit_emulator PRIVATE -march=native -mprefer-vector-width=512)
 endif()
+
+dynjit_test(emulator dynjit_cuda dynjit_emulator)
+set_target_properties(test_emulator PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

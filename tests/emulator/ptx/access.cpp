@@ -110,8 +110,8 @@ struct Access {
     const Stamp other = with_writer ? region.written()[cell] : region.read()[cell];
     refuse(Fault::race, CUDA_ERROR_LAUNCH_FAILED, "{}, which {} {} {}", what,
            other % kTick == kSeveralThreads ? "several threads" : fmt::format("thread {}", other % kTick),
-           ordering.by_other_block(other) ? "of another block" : "with no barrier between",
-           with_writer ? "wrote" : "read");
+           with_writer ? "wrote" : "read",
+           ordering.by_other_block(other) ? "in another block" : "with no barrier between");
   }
 
   Region& region_at(int lane, std::uint64_t address) const {

@@ -130,6 +130,7 @@ class Machine {
         execution_.counters.warp_instructions += instructions;
         busiest = std::max(busiest, instructions);
         if (warps_[index].barrier != warps_[0].barrier) {
+          line_ = (warps_[0].barrier != nullptr ? warps_[0] : warps_[index]).barrier->line;
           refuse(Fault::divergent_barrier, CUDA_ERROR_LAUNCH_FAILED, "warp 0 {}, but warp {} {}", stop_of(warps_[0]),
                  index, stop_of(warps_[index]));
         }
