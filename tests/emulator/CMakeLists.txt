@@ -12,6 +12,7 @@ target_link_options(dynjit_emulator PRIVATE LINKER:-Bsymbolic LINKER:--exclude-l
 target_compile_options(dynjit_emulator PRIVATE -O2 -fno-strict-aliasing -fopenmp-simd -fno-math-errno
                        -fno-trapping-math)
 set_source_files_properties(${driver_sources} PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(ptx/access.cpp ptx/machine.cpp PROPERTIES COMPILE_OPTIONS -O3)
 
 option(DYNJIT_EMULATOR_NATIVE "Build the emulated driver for this machine's vector instructions" ON)
 if(DYNJIT_EMULATOR_NATIVE AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

@@ -67,7 +67,7 @@ struct Access {
   }
 
   /// The region that the address is in or near.
-  Region* look_up(std::uint64_t address) const {
+  [[gnu::always_inline]] Region* look_up(std::uint64_t address) const {
     if (address >> 48 == kWindows >> 48) {
       if (address >> 32 == window_of(Space::parameter) >> 32) return execution.parameters;
       const std::size_t index = static_cast<std::uint32_t>(address) / kVariableSpan;
@@ -114,7 +114,7 @@ struct Access {
            ordering.by_other_block(other) ? "in another block" : "with no barrier between");
   }
 
-  Region& region_at(int lane, std::uint64_t address) const {
+  [[gnu::always_inline]] Region& region_at(int lane, std::uint64_t address) const {
     Region* region = look_up(address);
     if (region == nullptr || !may_use(*region) || !region->holds(address, 1)) stray(lane, address, region);
     return *region;
@@ -272,7 +272,6 @@ template <class T, bool kStore>
     const auto own = [=](Stamp cell) { return first_stamp + (kCells == 2 ? cell >> 1 : cell); };
     const Stamp cells = static_cast<Stamp>(lanes) * kCells;
     Stamp forbidden = 0;
-#pragma omp simd reduction(| : forbidden)
     for (Stamp cell = 0; cell < cells; ++cell) {
       forbidden |= static_cast<Stamp>(ordering.forbids<kStore>(written[cell], read[cell], own(cell)));
     }
@@ -333,7 +332,6 @@ void load_or_store(Execution& execution, const Instruction& instruction, Mask ma
   const std::uint64_t address = addresses[first];
   const std::uint64_t origin = address - first * sizeof(T);
   std::uint64_t differs = 0, off_run = 0;
-#pragma omp simd reduction(| : differs, off_run)
   for (std::uint64_t lane = 0; lane < kLanes; ++lane) {
     const std::uint64_t active = -(std::uint64_t{mask} >> lane & 1);
     differs |= (addresses[lane] ^ address) & active;

@@ -148,7 +148,6 @@ class Machine {
   Mask lanes_where(Operand predicate, bool negated) const {
     const std::uint32_t* row = execution_.row<std::uint32_t>(predicate);
     Mask lanes = 0;
-#pragma omp simd reduction(| : lanes)
     for (int lane = 0; lane < kLanes; ++lane) lanes |= -row[lane] & kLaneBit[lane];
     return negated ? ~lanes : lanes;
   }
