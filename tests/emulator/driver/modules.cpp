@@ -33,7 +33,7 @@ class Cubin {
     for (int index = 0; index < header_.e_shnum; ++index) {
       const Elf64_Shdr info = section(index);
       if (text(header_.e_shstrndx, info.sh_name) != ".nv.info") continue;
-      const Elf64_Shdr symbols = section(info.sh_link);
+      const Elf64_Shdr symbols = symbol_table();  // In cubins of CUDA 12.1, sh_link does not name it.
       for (std::uint64_t offset = info.sh_offset; offset < info.sh_offset + info.sh_size; offset += 4) {
         if (at<std::uint8_t>(offset) != kSizedFormat) continue;
         if (at<std::uint8_t>(offset + 1) == kRegisterCount) {
@@ -54,6 +54,12 @@ class Cubin {
     return value;
   }
   Elf64_Shdr section(std::uint32_t index) const { return at<Elf64_Shdr>(header_.e_shoff + index * sizeof(Elf64_Shdr)); }
+  Elf64_Shdr symbol_table() const {
+    for (int index = 0; index < header_.e_shnum; ++index) {
+      if (section(index).sh_type == SHT_SYMTAB) return section(index);
+    }
+    refuse(Fault::bad_image, CUDA_ERROR_INVALID_IMAGE, "this cubin has no symbol table");
+  }
   std::string text(std::uint32_t table, std::uint32_t offset) const {
     return image_ + section(table).sh_offset + offset;
   }
