@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "backends/cuda/layout.hpp"
+#include "dynjit/kernel.hpp"
+#include "support/fail.hpp"
 #include "support/log.hpp"
 
 namespace dynjit::cuda {
@@ -18,6 +20,10 @@ Target target_of(const Device& device) { return {device.architecture, device.dri
 
 std::shared_ptr<const LoadedKernel> LoadedKernel::load(const SharedContext& context, const Recipe& recipe,
                                                        const Variant& variant) {
+  if (std::max(recipe.signature.inputs.size(), recipe.signature.outputs.size()) > kMaxArrays) {
+    fail(Code::limit_exceeded, "{} has more than {} inputs or outputs; compile its parts apart",
+         recipe.signature.algorithm, kMaxArrays);
+  }
   try {
     return std::make_shared<LoadedKernel>(context, variant);
   } catch (const BadImage& error) {
