@@ -46,7 +46,7 @@ ON_BOTH(kSharedSource,
         divisible ? u64(x / y) : 0, divisible ? u64(x % y) : 0, u64(a / 7), u64(x / 7), u64(a % 1000), u64(x % 10),
         u64(x < y ? x : y), u64(a > b ? a : b), u64(x >= y), u64(a <= b), u64((a == b) != (x > 5)), U(x < 0 ? 0 - a : a),
         u64((signed char)(a)), u64(short(a)), u64((unsigned char)(a)), u64(a >> 3 & 0x1f), u64(S(a << 2) >> 7),
-        u64((long long)(int(a)) * int(b)), u64(unsigned(a)) * unsigned(b), u64((long long)(float(x / 2))),
+        u64((long long)(int(a)) * int(b)), u64(unsigned(a)) * unsigned(b), u64((long long)(float(S(x / 2)))),
         u64(double(U(a / 2)))};
     int i = 0;
     for (const u64 result : results) out[i++] = result;

@@ -177,6 +177,11 @@ struct Access {
   }
 };
 
+template <class T>
+Lane<T> extended(T value) {
+  return static_cast<Lane<T>>(value);  // NOLINT(bugprone-signed-char-misuse): ld.s8 extends the sign.
+}
+
 int distinct_sectors(const Addresses& addresses, Mask mask) {
   Addresses seen;
   std::uint64_t highest = 0;
@@ -228,7 +233,7 @@ void move_lanes(const Access& access, Region& region, const Addresses& addresses
       if constexpr (kStore) {
         value = static_cast<T>(row[lane]);
       } else {
-        row[lane] = static_cast<Lane<T>>(value);
+        row[lane] = extended(value);
       }
     }
   }
@@ -288,7 +293,7 @@ template <class T, bool kStore>
     if constexpr (kStore) {
       values[lane] = static_cast<T>(row[lane]);
     } else {
-      row[lane] = static_cast<Lane<T>>(values[lane]);
+      row[lane] = extended(values[lane]);
     }
   }
   return true;

@@ -12,10 +12,10 @@ namespace {
 
 constexpr std::uint32_t kNone = ~std::uint32_t{0};
 
-using Graph = std::vector<std::vector<std::uint32_t>>;
+using Edges = std::vector<std::vector<std::uint32_t>>;
 
-Graph successors_of(const std::vector<BasicBlock>& blocks) {
-  Graph successors;
+Edges successors_of(const std::vector<BasicBlock>& blocks) {
+  Edges successors;
   for (const BasicBlock& block : blocks) {
     const bool always_jumps = block.exit == Exit::leave || block.exit == Exit::indexed_branch ||
                               (block.exit == Exit::branch && !block.selector);
@@ -26,8 +26,8 @@ Graph successors_of(const std::vector<BasicBlock>& blocks) {
 }
 
 /// The blocks that can reach the last one, in postorder of a walk backwards from it.
-std::vector<std::uint32_t> backward_postorder(const Graph& successors) {
-  Graph unvisited(successors.size());
+std::vector<std::uint32_t> backward_postorder(const Edges& successors) {
+  Edges unvisited(successors.size());
   for (std::uint32_t block = 0; block < successors.size(); ++block) {
     for (const std::uint32_t next : successors[block]) unvisited[next].push_back(block);
   }
@@ -49,7 +49,7 @@ std::vector<std::uint32_t> backward_postorder(const Graph& successors) {
 
 /// A block's join is its immediate post-dominator, found by iterating to a fixed point.
 void find_joins(std::vector<BasicBlock>& blocks) {
-  const Graph successors = successors_of(blocks);
+  const Edges successors = successors_of(blocks);
   const std::vector<std::uint32_t> order = backward_postorder(successors);
   const std::uint32_t last = order.back();
   std::vector<std::uint32_t> rank(blocks.size()), joins(blocks.size(), kNone);

@@ -246,8 +246,8 @@ bool Decoder::decode_control(const Statement& statement, std::string_view stem) 
     if (!guard_) builder_.close({.exit = Exit::indexed_branch, .line = line_});
   } else if (statement.opcode == "bar.warp.sync") {
     emit({.run = run_warp_barrier, .operands = {source(word_at(statement, 0), false)}});
-  } else if (guard_) {
-    return false;
+  } else if (guard_ && is_one_of(stem, {"call", "brx", "bar", "barrier"})) {
+    unknown(statement);
   } else if (stem == "call") {
     decode_call(statement);
   } else if (stem == "brx") {

@@ -49,7 +49,7 @@ inline constexpr auto kLaneBit = [] {
 /// Sets the lanes of a row that are in the mask. `value` may be called for the others too.
 template <class T, class Value>
 [[gnu::always_inline]] inline void assign(T* row, Mask mask, const Value& value) {
-  if (mask == kAllLanes) {
+  if (mask == kAllLanes) {  // NOLINT(bugprone-branch-clone): the check does not look inside OpenMP loops.
 #pragma omp simd
     for (int lane = 0; lane < kLanes; ++lane) row[lane] = value(lane);
   } else {
