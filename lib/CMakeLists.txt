@@ -1,11 +1,6 @@
 # A component is every .cpp file of one folder. Tests link components directly, to reach what libdynjit hides.
 function(dynjit_component name folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  if(NOT sources)
-    add_library(dynjit_${name} INTERFACE)
-    target_link_libraries(dynjit_${name} INTERFACE ${ARGN})
-    return()
-  endif()
   add_library(dynjit_${name} STATIC ${sources})
   target_include_directories(dynjit_${name} PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/lib)
   target_link_libraries(dynjit_${name} PUBLIC ${ARGN})
@@ -21,6 +16,40 @@ dynjit_component(cache cache dynjit_support nlohmann_json::nlohmann_json)
 
 dynjit_component(ir ir dynjit_support)
 
+dynjit_component(algorithms algorithms dynjit_ir dynjit_model)
+target_sources(dynjit_algorithms PRIVATE algorithms/parts/skeleton.cpp algorithms/parts/sparsity.cpp)
+# Every algorithm is instantiated here, and tracing spends its time in the graph, not in them.
+set_source_files_properties(algorithms/registry.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+
+dynjit_component(request request dynjit_algorithms)
+
+dynjit_component(reference backends/reference dynjit_request)
+
+if(DYNJIT_XBYAK_INCLUDE_DIR)
+  dynjit_component(cpu backends/cpu/x86 dynjit_ir)
+  target_include_directories(dynjit_cpu SYSTEM PRIVATE ${DYNJIT_XBYAK_INCLUDE_DIR})
+else()
+  dynjit_component(cpu backends/cpu dynjit_ir)
+endif()
+
 dynjit_component(cuda_codegen backends/cuda/codegen dynjit_ir)
+file(GLOB_RECURSE generator_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels_src/*.cuh spatial/*.?pp
+     algorithms/*.?pp request/*.?pp ir/*.?pp backends/cuda/codegen/*.?pp backends/cuda/kernel_source.hpp api/recipe.cpp)
+set(embed_script ${PROJECT_SOURCE_DIR}/cmake/EmbedSources.cmake)
+add_custom_command(OUTPUT embedded_sources.cpp DEPENDS ${generator_sources} ${embed_script} VERBATIM
+                   COMMAND ${CMAKE_COMMAND} -DOUTPUT=embedded_sources.cpp "-DGENERATOR_SOURCES=${generator_sources}"
+                           -P ${embed_script})
+target_sources(dynjit_cuda_codegen PRIVATE embedded_sources.cpp)
 
 dynjit_component(cuda backends/cuda dynjit_cache dynjit_cuda_headers ${CMAKE_DL_LIBS})
+
+dynjit_component(api api dynjit_reference dynjit_cpu dynjit_cuda_codegen dynjit_cuda)
+target_compile_definitions(dynjit_api PRIVATE DYNJIT_VERSION="${PROJECT_VERSION}")
+
+get_property(components DIRECTORY PROPERTY BUILDSYSTEM_TARGETS)
+add_library(dynjit SHARED)
+foreach(component IN LISTS components)
+  target_sources(dynjit PRIVATE $<TARGET_OBJECTS:${component}>)
+endforeach()
+target_link_libraries(dynjit PRIVATE dynjit_api)
+target_include_directories(dynjit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)

@@ -39,9 +39,9 @@ DYNJIT_API CompileReport compile(const Model& model, std::string_view algorithm,
 DYNJIT_API std::string cuda_source(const Model& model, std::string_view algorithm, Dtype dtype,
                                    const KernelOptions& options = {}, std::string_view architecture = {});
 
-/// A self-contained header of device functions for the user's own kernels. Its names start with `prefix`.
+/// A self-contained header of device functions for the user's own kernels.
 DYNJIT_API std::string cuda_header(const Model& model, const std::vector<std::string>& algorithms, Dtype dtype,
-                                   const KernelOptions& options, std::string_view prefix);
+                                   const KernelOptions& options = {});
 
 /// One launch shape, timed at one batch size.
 struct Trial {

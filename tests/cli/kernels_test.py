@@ -26,7 +26,7 @@ class Kernels(CommandTest):
 
     def test_emit(self):
         self.assertIn("__global__", self.dynjit("emit", ARM, "inverse_dynamics").stdout)
-        header = self.dynjit("emit", ARM, "inverse_dynamics", "mass_matrix", "--header", "--prefix", "my_arm").stdout
+        header = self.dynjit("emit", ARM, "inverse_dynamics", "mass_matrix", "--header").stdout
         for word in ("__device__", "my_arm", "inverse_dynamics", "mass_matrix"):
             self.assertIn(word, header)
 

@@ -105,7 +105,7 @@ void compile_command(const Request& request) {
 void emit_command(const Request& request) {
   const Model model = load_model(request);
   if (request.header) {
-    return write_result(gpu::cuda_header(model, request.algorithms, request.dtype, request.kernel, request.prefix));
+    return write_result(gpu::cuda_header(model, request.algorithms, request.dtype, request.kernel));
   }
   const std::string architecture = request.architectures.empty() ? "" : request.architectures.front();
   write_result(gpu::cuda_source(model, request.algorithms.front(), request.dtype, request.kernel, architecture));

@@ -30,7 +30,6 @@ struct Request {
   std::vector<std::string> architectures;
   bool report = false;
   bool header = false;
-  std::string prefix = "dynjit";
   gpu::TuneOptions tuning;
 };
 

@@ -1,0 +1,50 @@
+// Where a kernel's values live. The inner functions only name them; these macros and X_device place them.
+// Needs DYNJIT_ARENA_START, DYNJIT_SHARED_SLOTS, DYNJIT_STAGE_INPUTS and DYNJIT_STAGE_OUTPUTS.
+
+extern __shared__ real shared[];
+
+// The arena is [slot][sample]. Its first slots are in shared memory, after the staging zones; the rest are in the
+// block's part of the workspace.
+struct Arena {
+  int start;
+  real* spilled;
+};
+
+__device__ __forceinline__ Arena place_arena(real* workspace, int slots, const Worker& worker) {
+  const long long per_block = static_cast<long long>(slots - DYNJIT_SHARED_SLOTS) * DYNJIT_SAMPLES;
+  return {DYNJIT_ARENA_START + worker.sample, workspace + blockIdx.x * per_block + worker.sample};
+}
+
+// The slot lies between the constants `lowest` and `highest`, which mostly settle the choice at compile time.
+#define DJ_SLOT_AT(slot, lowest, highest)                                                              \
+  ((highest) < DYNJIT_SHARED_SLOTS || ((lowest) < DYNJIT_SHARED_SLOTS && (slot) < DYNJIT_SHARED_SLOTS) \
+       ? shared[arena.start + (slot)*DYNJIT_SAMPLES]                                                   \
+       : arena.spilled[((slot)-DYNJIT_SHARED_SLOTS) * DYNJIT_SAMPLES])
+#define DJ_SLOT(slot) DJ_SLOT_AT(slot, slot, slot)
+
+// Reads again what an earlier read has dropped. The compiler would rather keep it, and spill a register.
+#define DJ_AGAIN(place) (*static_cast<const volatile real*>(&(place)))
+
+// A row is an index into shared memory where its array is staged, else a pointer to the caller's own.
+#if DYNJIT_STAGE_INPUTS
+using InputRow = int;
+#define DJ_INPUT(row, element) shared[(row) + (element)]
+#else
+using InputRow = const real*;
+#define DJ_INPUT(row, element) (row)[element]
+#endif
+
+#if DYNJIT_STAGE_OUTPUTS
+using OutputRow = int;
+#define DJ_OUTPUT(row, element) shared[(row) + (element)]
+#else
+using OutputRow = real*;
+#define DJ_OUTPUT(row, element) (row)[element]
+#endif
+
+// A warp that reads one row of a table is served best by the constant cache, which is small.
+#if DYNJIT_CONSTANT_TABLES
+#define DJ_TABLE static __constant__ const
+#else
+#define DJ_TABLE static __device__ const
+#endif

@@ -1,0 +1,76 @@
+// The first derivatives of forward dynamics. Differentiating tau(q, v, a) = const gives da = -M^-1 dtau.
+#pragma once
+
+#include "algorithms/configuration.hpp"
+#include "algorithms/forward_dynamics.hpp"
+#include "algorithms/inverse_dynamics_gradient.hpp"
+
+namespace dynjit::algo {
+
+template <class T>
+struct AccelerationGradient {
+  Vector<T> a;
+  Matrix<T> dq, dv, dtau;
+  Matrix<T> df;  ///< Empty without `f_ext`.
+};
+
+/// Replaces each matrix X with -M^-1 X, in one loop for each group of columns.
+template <class T>
+void solve_negated(Factor<T> factor, const std::vector<Matrix<T>*>& matrices,
+                   const std::vector<std::vector<int>>& groups) {
+  factor.inverse_pivot = scaled(-1, factor.inverse_pivot);
+  for (const std::vector<int>& group : groups) {
+    std::vector<Vector<T>> columns;
+    for (const Matrix<T>* matrix : matrices) {
+      for (const int j : group) columns.push_back(matrix->column(j));
+    }
+    ir::enter_strand<T>(static_cast<int>(&group - groups.data()));
+    factor.solve_in_place(columns);
+    auto solved = columns.begin();
+    for (Matrix<T>* matrix : matrices) {
+      for (const int j : group) matrix->set_column(j, *solved++);
+    }
+  }
+  ir::enter_strand<T>(0);
+}
+
+/// M^-1 amplifies the rounding in dtau. Carrying each direction through the recursion itself avoids that.
+template <class T>
+void differentiate_recursion(const Robot<T>& robot, const Vector<T>& q, const Vector<T>& v, const Vector<T>& tau,
+                             const Sparsity& sparsity, AccelerationGradient<T>& gradient) {
+  const Robot<Dual<T>> dual = convert<Dual<T>>(robot, [](const T& x) { return Dual<T>(x, {}); });
+  const Vector<T> still(robot.nv());
+  gradient.dq = gradient.dv = Matrix<T>(robot.nv(), robot.nv());
+  for (const std::vector<int>& limb : sparsity.by_limb()) {
+    for (const bool by_q : {true, false}) {
+      const auto columns = parallel_for<T>(limb, [&](const auto& row) {
+        const Vector<T> unit = row.read([&](int j) { return unit_vector<T>(robot.nv(), j); });
+        const auto X_PB = joint_poses(dual, moving_along(robot.skeleton, q, by_q ? unit : still));
+        return part_of(forward_dynamics(dual, X_PB, moving(v, by_q ? still : unit), moving(tau, still)),
+                       &Dual<T>::rate);
+      });
+      for (std::size_t n = 0; n < limb.size(); ++n) (by_q ? gradient.dq : gradient.dv).set_column(limb[n], columns[n]);
+    }
+  }
+}
+
+template <class T>
+AccelerationGradient<T> forward_dynamics_gradient(const Robot<T>& robot, const Vector<T>& q, const Vector<T>& v,
+                                                  const Vector<T>& tau) {
+  const JointPoses<T> X_PB = joint_poses(robot, q);
+  const Vector<T> a = forward_dynamics(robot, X_PB, v, tau);
+  const Factor<T> factor = factor_beside_forward_dynamics(robot, X_PB);
+  const Matrix<T> inverse = factor.inverse();
+  const TorqueGradient<T> dtau = inverse_dynamics_gradient(robot, X_PB, v, a);
+
+  AccelerationGradient<T> gradient{a, dtau.dq, dtau.dv, inverse, dtau.df};
+  solve_negated(factor, {&gradient.df}, {indices(gradient.df.columns)});
+  if (robot.settings.precise) {
+    differentiate_recursion(robot, q, v, tau, factor.sparsity, gradient);
+  } else {
+    solve_negated(factor, {&gradient.dq, &gradient.dv}, factor.sparsity.by_limb());
+  }
+  return gradient;
+}
+
+}  // namespace dynjit::algo

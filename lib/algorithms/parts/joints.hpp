@@ -1,0 +1,99 @@
+// What each kind of joint does with its coordinates. No other file tells the kinds apart.
+#pragma once
+
+#include "algorithms/parts/robot.hpp"
+#include "spatial/lie.hpp"
+
+namespace dynjit::algo {
+
+/// The configuration of a ball or free joint. The quaternion is as the caller gave it, of any length.
+template <class T>
+Displacement<T> read_displacement(const Skeleton& skeleton, const model::Joint& joint, const Vector<T>& q) {
+  const T* turn = &q[joint.q_index + joint.nq() - 4];
+  const T* xyz = turn + (skeleton.tree.scalar_first ? 1 : 0);
+  Displacement<T> result{{}, {{xyz[0], xyz[1], xyz[2]}, turn[skeleton.tree.scalar_first ? 0 : 3]}};
+  if (joint.kind == JointKind::free) result.translation = {turn[-3], turn[-2], turn[-1]};
+  return result;
+}
+
+template <class T>
+void write_displacement(const Skeleton& skeleton, const model::Joint& joint, const Displacement<T>& value,
+                        Vector<T>& q) {
+  T* turn = &q[joint.q_index + joint.nq() - 4];
+  turn[skeleton.tree.scalar_first ? 0 : 3] = value.turn.scalar;
+  for (int i = 0; i < 3; ++i) {
+    turn[i + (skeleton.tree.scalar_first ? 1 : 0)] = value.turn.vector[i];
+    if (joint.kind == JointKind::free) turn[i - 3] = value.translation[i];
+  }
+}
+
+template <class T>
+using JointPoses = std::vector<JointPose<T>>;
+
+template <class T>
+JointPoses<T> joint_poses(const Robot<T>& robot, const Vector<T>& q) {
+  JointPoses<T> X_PB(robot.body_count());
+  robot.root_to_leaves([&](int B, const Body& body) {
+    const model::Joint& joint = body.joint;
+    JointPose<T>& X = X_PB[B];
+    X.fixed = lift<T>(body.X_PB.rotation);
+    Vec3<T> travel;
+    if (joint.nv() > 1) {
+      const Displacement<T> displacement = read_displacement(robot.skeleton, joint, q);
+      X.moving = displacement.turn.rotation();
+      travel = displacement.translation;
+    } else if (const T position = joint.scale * q[joint.q_index] + joint.offset; joint.kind == JointKind::slide) {
+      travel[2] = position;
+    } else {
+      const T s = sin(position), c = cos(position);
+      X.moving = {{{{c, -s, 0}, {s, c, 0}, {0, 0, 1}}}};
+      X.about_z = true;
+    }
+    X.position = lift<T>(body.X_PB.position) + X.fixed * travel;
+  });
+  return X_PB;
+}
+
+/// A dof's motion for a unit rate of its coordinate, in its body's frame.
+template <class T>
+Motion<T> unit_motion(const Dof& dof) {
+  Motion<T> S;
+  S[dof.component] = dof.scale;
+  return S;
+}
+
+/// S v, in the body's frame.
+template <class T>
+Motion<T> joint_motion(const Skeleton& skeleton, const Body& body, const Vector<T>& v) {
+  Motion<T> motion;
+  for (int d = body.first_dof; d < body.end_dof; ++d) {
+    const Dof& dof = skeleton.dofs[d];
+    motion[dof.component] = dof.scale * v[dof.coordinate];
+  }
+  return motion;
+}
+
+/// The reverse of `joint_motion`, for a joint that is no mimic.
+template <class T>
+void write_motion(const Skeleton& skeleton, const Body& body, const Motion<T>& motion, Vector<T>& v) {
+  for (int d = body.first_dof; d < body.end_dof; ++d)
+    v[skeleton.dofs[d].coordinate] = motion[skeleton.dofs[d].component];
+}
+
+/// The force that damping and friction take from a coordinate, with its first two derivatives by the velocity.
+template <class T>
+struct Drag {
+  T force, slope, curvature;
+};
+
+template <class T>
+Drag<T> joint_drag(const Robot<T>& robot, int coordinate, const T& v) {
+  const double width = robot.skeleton.tree.friction_velocity;
+  const T smooth = 1 / sqrt(v * v + width * width);
+  const T grip = robot.friction[coordinate] * smooth;
+  const T slope = grip * (width * smooth) * (width * smooth);
+  return {(robot.damping[coordinate] + grip) * v, robot.damping[coordinate] + slope,
+          -3 * slope * (v * smooth) * smooth};
+}
+
+}  // namespace dynjit::algo

@@ -1,0 +1,93 @@
+// What every algorithm is given: the skeleton, its parameters as scalars, and the kernel's options.
+#pragma once
+
+#include "algorithms/parts/matrix.hpp"
+#include "algorithms/parts/skeleton.hpp"
+#include "ir/parallel_for.hpp"
+
+namespace dynjit::algo {
+
+using ir::indices, ir::parallel_for;
+
+/// The options that change what is computed.
+struct Settings {
+  std::vector<Frame> frames;
+  ReferenceFrame reference_frame = ReferenceFrame::local_world_aligned;
+  Integrator integrator = Integrator::semi_implicit_euler;
+  bool precise = false;
+};
+
+/// A parameter is a constant, which folds, or an input of the kernel; the algorithms cannot tell which.
+template <class T>
+struct Robot {
+  const Skeleton& skeleton;
+  const Settings& settings;
+  std::vector<Inertia<T>> inertia;    ///< By body, in its frame.
+  std::vector<Inertia<T>> regrouped;  ///< Cheaper, and as good wherever only joint forces are wanted.
+  Vec3<T> gravity;
+  Vector<T> armature, damping, friction;
+  std::vector<bool> has_armature;  ///< By coordinate.
+  std::vector<Force<T>> f_ext;     ///< One for each of the settings' frames, or none.
+
+  int nv() const { return skeleton.tree.nv; }
+  int body_count() const { return static_cast<int>(skeleton.bodies.size()); }
+  int dof_count() const { return static_cast<int>(skeleton.dofs.size()); }
+
+  /// Calls `visit(index, body)` for each body. Limbs are traced as strands, so they can run side by side.
+  template <class Visit>
+  void root_to_leaves(Visit visit) const {
+    for (int B = 0; B < body_count(); ++B) in_limb_of(B, visit);
+    ir::enter_strand<T>(0);
+  }
+
+  /// A body should gather from its children here; were they to add to it, each would wait for the one before.
+  template <class Visit>
+  void leaves_to_root(Visit visit) const {
+    for (int B = body_count(); B-- > 0;) in_limb_of(B, visit);
+    ir::enter_strand<T>(0);
+  }
+
+  /// Replaces each body's item with the sum over its subtree.
+  template <class Item, class Own>
+  std::vector<Item> subtree_sums(Own own) const {
+    std::vector<Item> sums(body_count());
+    leaves_to_root([&](int B, const Body& body) {
+      sums[B] = own(B);
+      for (const int child : body.children) sums[B] = sums[B] + sums[child];
+    });
+    return sums;
+  }
+
+ private:
+  template <class Visit>
+  void in_limb_of(int B, Visit& visit) const {
+    ir::enter_strand<T>(skeleton.bodies[B].limb);
+    visit(B, skeleton.bodies[B]);
+  }
+};
+
+/// The same robot over another scalar.
+template <class U, class T, class Convert>
+Robot<U> convert(const Robot<T>& robot, Convert scalar) {
+  Robot<U> result{.skeleton = robot.skeleton,
+                  .settings = robot.settings,
+                  .gravity = convert<U>(robot.gravity, scalar),
+                  .has_armature = robot.has_armature};
+  for (const Inertia<T>& inertia : robot.inertia) result.inertia.push_back(convert<U>(inertia, scalar));
+  for (const Inertia<T>& inertia : robot.regrouped) result.regrouped.push_back(convert<U>(inertia, scalar));
+  for (const Force<T>& wrench : robot.f_ext) result.f_ext.push_back(convert<U>(wrench, scalar));
+  for (int i = 0; i < robot.nv(); ++i) {
+    result.armature.push_back(scalar(robot.armature[i]));
+    result.damping.push_back(scalar(robot.damping[i]));
+    result.friction.push_back(scalar(robot.friction[i]));
+  }
+  return result;
+}
+
+/// The entry for a body's parent, where the world's is `of_world`.
+template <class Item>
+Item of_parent(const std::vector<Item>& items, const Body& body, const Item& of_world = {}) {
+  return body.parent == kWorld ? of_world : items[body.parent];
+}
+
+}  // namespace dynjit::algo

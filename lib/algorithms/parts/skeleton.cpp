@@ -1,0 +1,134 @@
+#include "algorithms/parts/skeleton.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace dynjit::algo {
+namespace {
+
+Pose<double> pose_of(const model::Placement& placement) {
+  return {std::bit_cast<Mat3<double>>(placement.rotation), std::bit_cast<Vec3<double>>(placement.position)};
+}
+
+/// Removes the rounding that would hide a zero or a one from the tracer.
+Pose<double> cleaned(const Pose<double>& pose) {
+  return convert<double>(pose, [](double x) { return std::abs(x - std::round(x)) < 1e-15 ? std::round(x) : x; });
+}
+
+/// A rotation whose z is the axis. It only permutes if the axis is a coordinate axis.
+Mat3<double> with_z_along(const model::Point& axis) {
+  const auto z = std::bit_cast<Vec3<double>>(axis);
+  const auto by_size = [](double a, double b) { return std::abs(a) < std::abs(b); };
+  Vec3<double> least;
+  least[static_cast<int>(std::min_element(axis.begin(), axis.end(), by_size) - axis.begin())] = 1;
+  Vec3<double> x = least - dot(least, z) * z;
+  x = (1 / std::sqrt(dot(x, x))) * x;
+  return Mat3<double>{{x, cross(z, x), z}}.transposed();
+}
+
+/// Moves a body's frame, by something that commutes with its joint's motion.
+void reframe(std::vector<Body>& bodies, int index, const Pose<double>& X_old_new) {
+  Body& body = bodies[index];
+  body.X_PB = cleaned(body.X_PB * X_old_new);
+  body.X_BL = cleaned(X_old_new.inverse() * body.X_BL);
+  for (const int child : body.children) bodies[child].X_PB = cleaned(X_old_new.inverse() * bodies[child].X_PB);
+}
+
+int nonzeros(const Vec3<double>& v) {
+  return static_cast<int>(std::count_if(v.xyz.begin(), v.xyz.end(), [](double x) { return std::abs(x) > 1e-15; }));
+}
+
+/// A hinge's frame can lie anywhere on its axis. Each zero in an offset saves operations in every pass.
+void slide_along_axis(std::vector<Body>& bodies, int index) {
+  const Body& body = bodies[index];
+  const Vec3<double> axis_P = body.X_PB.rotation.column(2);
+  const auto cost = [&](double shift) {
+    int total = body.parent == kWorld ? 0 : nonzeros(body.X_PB.position + shift * axis_P);
+    for (const int child : body.children) total += nonzeros(bodies[child].X_PB.position - Vec3<double>(0, 0, shift));
+    return total;
+  };
+  std::vector<double> shifts = {0, -dot(body.X_PB.position, axis_P)};
+  for (const int child : body.children) shifts.push_back(bodies[child].X_PB.position[2]);
+  const double best =
+      *std::min_element(shifts.begin(), shifts.end(), [&](double a, double b) { return cost(a) < cost(b); });
+  reframe(bodies, index, {.position = {0, 0, best}});
+}
+
+}  // namespace
+
+Skeleton::Skeleton(model::Tree source) : tree(std::move(source)) {
+  for (const model::Body& given : tree.bodies) {
+    const int index = static_cast<int>(bodies.size());
+    const model::Joint& joint = given.joint;
+    Body body{
+        .parent = given.parent, .joint = joint, .X_PB = pose_of(joint.placement), .has_link = !given.link.empty()};
+    const int first_component = joint.kind == JointKind::hinge   ? 5
+                                : joint.kind == JointKind::slide ? 2
+                                                                 : 6 - joint.nv();
+    body.first_dof = static_cast<int>(dofs.size());
+    for (int k = 0; k < joint.nv(); ++k) dofs.push_back({index, first_component + k, joint.v_index + k, joint.scale});
+    body.end_dof = static_cast<int>(dofs.size());
+    has_mimic |= joint.is_mimic;
+    (given.parent == kWorld ? roots : bodies[given.parent].children).push_back(index);
+    bodies.push_back(std::move(body));
+  }
+
+  int limbs = 0;
+  for (int index = 0; index < std::ssize(bodies); ++index) {
+    Body& body = bodies[index];
+    const bool continues = body.parent != kWorld && bodies[body.parent].children.size() == 1;
+    body.limb = continues ? bodies[body.parent].limb : limbs++;
+    if (body.joint.nv() == 1) reframe(bodies, index, {with_z_along(body.joint.axis)});
+  }
+  for (int index = static_cast<int>(bodies.size()); index-- > 0;) {
+    Body& body = bodies[index];
+    body.subtree_end = body.children.empty() ? index + 1 : bodies[body.children.back()].subtree_end;
+    if (body.joint.kind == JointKind::hinge) slide_along_axis(bodies, index);
+    body.inertia = body.X_BL * Inertia<double>::from_parameters(tree.bodies[index].inertia.data());
+  }
+
+  if (roots.size() == 1) anchor = 0;
+  while (anchor != kWorld && !bodies[anchor].has_link) anchor = bodies[anchor].children.at(0);
+}
+
+Frame Skeleton::frame(int index) const {
+  const model::Frame& given = tree.frames[index];
+  const Pose<double> X_LF = pose_of(given.placement);
+  return {given.name, given.body, given.body == kWorld ? X_LF : cleaned(bodies[given.body].X_BL * X_LF),
+          given.placement};
+}
+
+std::vector<int> Skeleton::linked_bodies() const {
+  std::vector<int> linked;
+  for (int index = 0; index < std::ssize(bodies); ++index) {
+    if (bodies[index].has_link) linked.push_back(index);
+  }
+  return linked;
+}
+
+std::vector<int> Skeleton::support(int body) const {
+  std::vector<int> path;
+  for (; body != kWorld; body = bodies[body].parent) {
+    for (int dof = bodies[body].end_dof; dof-- > bodies[body].first_dof;) path.push_back(dof);
+  }
+  std::reverse(path.begin(), path.end());
+  return path;
+}
+
+/// Mass on a hinge's axis moves alike whether the body or its parent carries it (Gautier and Khalil, 1990).
+std::vector<Inertia<double>> Skeleton::regrouped(std::vector<Inertia<double>> inertias) const {
+  for (int index = static_cast<int>(bodies.size()); index-- > 0;) {
+    const Body& body = bodies[index];
+    if (body.joint.kind != JointKind::hinge) continue;
+    if (body.parent != kWorld && !bodies[body.parent].has_link) continue;
+    Inertia<double>& own = inertias[index];
+    Inertia<double> rod{std::exchange(own.mass, 0), {0, 0, std::exchange(own.moment[2], 0)}};
+    rod.rotational[0][0] = rod.rotational[1][1] = std::exchange(own.rotational[1][1], 0);
+    own.rotational[0][0] -= rod.rotational[0][0];
+    if (body.parent != kWorld) inertias[body.parent] = inertias[body.parent] + body.X_PB * rod;
+  }
+  return inertias;
+}
+
+}  // namespace dynjit::algo

@@ -1,0 +1,54 @@
+#include "algorithms/parts/sparsity.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+namespace dynjit::algo {
+
+Sparsity Sparsity::of_mass_matrix(const Skeleton& skeleton) {
+  const int nv = skeleton.tree.nv;
+  Sparsity result{{}, std::vector<std::vector<int>>(nv), std::vector<int>(nv)};
+  std::vector<int> rank(nv, -1);
+  for (const Dof& dof : skeleton.dofs) {
+    if (rank[dof.coordinate] >= 0) continue;
+    rank[dof.coordinate] = result.size();
+    result.order.push_back(dof.coordinate);
+    result.limb[dof.coordinate] = skeleton.bodies[dof.body].limb;
+  }
+
+  std::vector<std::set<int>> rows(nv);  // By rank.
+  for (const Dof& dof : skeleton.dofs) {
+    for (const int other : skeleton.support(dof.body)) {
+      const auto [earlier, later] = std::minmax(rank[dof.coordinate], rank[skeleton.dofs[other].coordinate]);
+      if (earlier != later) rows[later].insert(earlier);
+    }
+  }
+  for (int row = nv; row-- > 0;) {
+    if (rows[row].empty()) continue;
+    const auto nearest = std::prev(rows[row].end());
+    rows[*nearest].insert(rows[row].begin(), nearest);
+    for (const int earlier : rows[row]) result.above[result.order[row]].push_back(result.order[earlier]);
+  }
+  return result;
+}
+
+Sparsity Sparsity::dense(int size) {
+  Sparsity result{.limb = std::vector<int>(size)};
+  for (int i = 0; i < size; ++i) {
+    result.above.push_back(result.order);
+    result.order.push_back(i);
+  }
+  return result;
+}
+
+std::vector<std::vector<int>> Sparsity::by_limb() const {
+  std::map<int, std::vector<int>> members;
+  for (const int coordinate : order) members[limb[coordinate]].push_back(coordinate);
+  std::vector<std::vector<int>> groups;
+  groups.reserve(members.size());
+  for (auto& [which, coordinates] : members) groups.push_back(std::move(coordinates));
+  return groups;
+}
+
+}  // namespace dynjit::algo

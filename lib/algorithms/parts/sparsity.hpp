@@ -1,0 +1,22 @@
+#pragma once
+
+#include "algorithms/parts/skeleton.hpp"
+
+namespace dynjit::algo {
+
+/// Where the factor L of a matrix L^T D L can be non-zero. Coordinates are eliminated last to first.
+struct Sparsity {
+  std::vector<int> order;
+  std::vector<std::vector<int>> above;  ///< By coordinate: the earlier ones in its row of L, in order.
+  std::vector<int> limb;                ///< By coordinate.
+
+  /// A tree has no fill-in; mimic joints that couple two branches add some.
+  static Sparsity of_mass_matrix(const Skeleton& skeleton);
+  static Sparsity dense(int size);
+
+  int size() const { return static_cast<int>(order.size()); }
+  /// The coordinates of each limb. Their columns have much the same zeros, so a loop over them folds those.
+  std::vector<std::vector<int>> by_limb() const;
+};
+
+}  // namespace dynjit::algo

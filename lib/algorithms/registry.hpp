@@ -1,0 +1,74 @@
+// The one table of algorithms. Lookup, shape checks, the command, the C ABI, Python and the tests all read it.
+#pragma once
+
+#include <map>
+#include <tuple>
+
+#include "algorithms/parts/joints.hpp"
+#include "dynjit/registry.hpp"
+#include "ir/scan.hpp"
+
+namespace dynjit::algo {
+
+/// One sample's run of an algorithm.
+template <class T>
+struct Call {
+  const Robot<T>& robot;
+  const std::map<std::string, ir::Series<T>>& inputs;
+  std::int64_t steps = 0;
+  std::vector<Vector<T>> outputs;
+
+  const Vector<T>& operator[](const char* name) const { return inputs.at(name).values; }
+  JointPoses<T> poses() const { return joint_poses(robot, (*this)["q"]); }
+
+  /// In the order of the row's outputs.
+  template <class... Arrays>
+  void give(const Arrays&... arrays) {
+    (append(arrays), ...);
+  }
+
+ private:
+  void append(const Vector<T>& vector) { outputs.push_back(vector); }
+  void append(const Matrix<T>& matrix) { outputs.push_back(matrix.values); }
+};
+
+/// A generic lambda, instantiated for both scalars.
+class AlgorithmBody {
+ public:
+  template <class Generic>
+  AlgorithmBody(Generic body) : instances_(body, body) {}
+
+  template <class T>
+  void operator()(Call<T>& call) const {
+    std::get<void (*)(Call<T>&)>(instances_)(call);
+  }
+
+ private:
+  std::tuple<void (*)(Call<double>&), void (*)(Call<ir::Traced>&)> instances_;
+};
+
+/// What an algorithm asks of the robot, and which options it heeds.
+enum Trait : unsigned {
+  kNeedsFrames = 1U << 0,
+  kTakesWrenches = 1U << 1,
+  kInvertsMass = 1U << 2,
+  kDividesByMass = 1U << 3,
+  kNeedsSixDofs = 1U << 4,  ///< Above each frame.
+  kIntegrates = 1U << 5,
+  kHasPreciseForm = 1U << 6,
+  kRefusesWrenches = 1U << 7,  ///< They would change its result, so it cannot be fused with them either.
+};
+
+struct Algorithm {
+  std::string name;
+  std::string alias;
+  std::string summary;
+  std::vector<ArgumentInfo> inputs;
+  std::vector<ArgumentInfo> outputs;
+  unsigned traits = 0;
+  AlgorithmBody body;
+};
+
+const std::vector<Algorithm>& registry();
+
+}  // namespace dynjit::algo

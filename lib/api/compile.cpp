@@ -1,0 +1,65 @@
+// Choosing an executor and compiling for it.
+#include "api/model_state.hpp"
+#include "api/recipe.hpp"
+#include "backends/cpu/executor.hpp"
+#include "backends/cuda/executor.hpp"
+#include "backends/reference/executor.hpp"
+#include "support/fail.hpp"
+#include "support/log.hpp"
+
+namespace dynjit {
+namespace {
+
+std::shared_ptr<Runner> prepare_on(ExecutorKind kind, const Model& model, const request::Request& request, Dtype dtype,
+                                   const KernelOptions& options) {
+  Executor executor = options.executor;
+  executor.kind = kind;
+  if (kind == ExecutorKind::cuda)
+    return cuda::prepare(make_recipe(model, request.name, dtype, options), executor, options.gpu);
+  if (kind == ExecutorKind::reference) return reference::prepare(signature_of(request, dtype), request);
+  return cpu::prepare(signature_of(request, dtype), program_of(request, cpu::kUnrollLimit), executor);
+}
+
+std::shared_ptr<Runner> prepare_on_best(const Model& model, const request::Request& request, Dtype dtype,
+                                        const KernelOptions& options) {
+  if (const auto no_gpu = cuda::why_unavailable(options.executor.device)) {
+    log(LogLevel::debug, "no GPU: {}", *no_gpu);
+  } else {
+    try {
+      return prepare_on(ExecutorKind::cuda, model, request, dtype, options);
+    } catch (const Error& error) {
+      if (error.code() != Code::unavailable) throw;
+      log(LogLevel::warning, "{} will not run on the GPU: {}", request.name, error.what());
+    }
+  }
+  const auto no_vectors = cpu::why_unavailable();
+  if (no_vectors) log(LogLevel::warning, "{} will run on the slow reference executor: {}", request.name, *no_vectors);
+  return prepare_on(no_vectors ? ExecutorKind::reference : ExecutorKind::cpu, model, request, dtype, options);
+}
+
+}  // namespace
+
+AnyKernel Model::compile(std::string_view algorithm, Dtype dtype, const KernelOptions& options) const {
+  const ExecutorKind kind = options.executor.kind;
+  if (options.executor.threads < 0)
+    fail(Code::invalid_argument, "threads is {}; give a count, or 0 for one on each core", options.executor.threads);
+  const request::Request request = state_->request(algorithm, options);
+  AnyKernel kernel(kind == ExecutorKind::automatic ? prepare_on_best(*this, request, dtype, options)
+                                                   : prepare_on(kind, *this, request, dtype, options));
+  log(LogLevel::info, "{} in {} runs on the {} executor", request.name, name_of(dtype),
+      name_of(kernel.executor().kind));
+  return kernel;
+}
+
+AnyKernel Model::kernel(std::string_view algorithm, Dtype dtype) const {
+  State::Slot* slot = nullptr;
+  {
+    const std::lock_guard lock(state_->slots_mutex);
+    slot = &state_->slots[{std::string(algorithm), dtype}];
+  }
+  const std::lock_guard lock(slot->compiling);
+  if (!slot->kernel) slot->kernel = compile(algorithm, dtype, {.executor = state_->executor});
+  return *slot->kernel;
+}
+
+}  // namespace dynjit

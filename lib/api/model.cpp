@@ -1,0 +1,97 @@
+#include "api/model_state.hpp"
+#include "model/load.hpp"
+#include "request/parameters.hpp"
+#include "support/fail.hpp"
+
+namespace dynjit {
+namespace {
+
+Model precompiled(Model model, const ModelOptions& options) {
+  for (const Precompile& wanted : options.precompile) model.kernel(wanted.algorithm, wanted.dtype);
+  return model;
+}
+
+}  // namespace
+
+Model Model::load(const std::filesystem::path& urdf, const ModelOptions& options) {
+  return precompiled(Model(std::make_shared<State>(model::load_urdf_file(urdf, options), options.executor)), options);
+}
+
+Model Model::from_string(std::string_view urdf, const ModelOptions& options) {
+  return precompiled(Model(std::make_shared<State>(model::load_urdf_text(urdf, "<string>", options), options.executor)),
+                     options);
+}
+
+const std::string& Model::name() const { return state_->tree().name; }
+int Model::nq() const { return state_->tree().nq; }
+int Model::nv() const { return state_->tree().nv; }
+const std::vector<JointInfo>& Model::joints() const { return state_->tree().joints; }
+std::string Model::drawing() const { return model::draw(state_->tree()); }
+
+std::vector<std::string> Model::frames() const {
+  std::vector<std::string> names;
+  for (const model::Frame& frame : state_->tree().frames) names.push_back(frame.name);
+  return names;
+}
+
+std::vector<std::string> Model::bodies() const {
+  std::vector<std::string> names;
+  for (const int body : state_->skeleton->linked_bodies()) names.push_back(state_->tree().bodies[body].link);
+  return names;
+}
+
+std::vector<std::string> Model::warnings() const {
+  std::vector<std::string> all = state_->tree().warnings;
+  if (const auto warning = request::conditioning_warning(*state_->skeleton)) all.push_back(*warning);
+  return all;
+}
+
+std::vector<double> Model::neutral() const {
+  std::vector<double> q(nq());
+  for (const algo::Body& body : state_->skeleton->bodies) {
+    if (body.joint.nv() > 1) algo::write_displacement<double>(*state_->skeleton, body.joint, {}, q);
+  }
+  return q;
+}
+
+std::vector<double> Model::parameter(std::string_view name, const KernelOptions& options) const {
+  return request::find_parameter(*state_->skeleton, name, request::bodies_of(*state_->skeleton, options.inertia_bodies))
+      .values;
+}
+
+template <Real T>
+std::vector<std::vector<T>> Model::evaluate(std::string_view algorithm,
+                                            std::initializer_list<Values<const T>> inputs) const {
+  const AnyKernel compiled = kernel(algorithm, dtype_of<T>);
+  std::vector<std::int64_t> sizes;
+  for (const Values<const T>& input : inputs) sizes.push_back(std::ssize(input));
+  const Extents extents = compiled.extents_of(sizes);
+  std::vector<InputView> in;
+  for (const Values<const T>& input : inputs) {
+    in.emplace_back(input.data(), std::ssize(input) == compiled.inputs()[in.size()].size(extents.steps) ? 0 : kPacked);
+  }
+
+  std::vector<std::vector<T>> results(compiled.outputs().size());
+  std::vector<OutputView> out;
+  for (std::vector<T>& result : results) {
+    const ArrayInfo& output = compiled.outputs()[out.size()];
+    const std::int64_t values = extents.batch * output.size(extents.steps);
+    try {
+      result.resize(values);
+    } catch (const std::bad_alloc&) {
+      fail(Code::out_of_memory,
+           "{}: {} needs {} bytes for {} samples, which cannot be allocated; run the batch in parts",
+           compiled.algorithm(), output.name, values * sizeof(T), extents.batch);
+    }
+    out.emplace_back(result.data());
+  }
+  compiled.run(in, out, extents);
+  return results;
+}
+
+template DYNJIT_API std::vector<std::vector<float>> Model::evaluate(std::string_view,
+                                                                    std::initializer_list<Values<const float>>) const;
+template DYNJIT_API std::vector<std::vector<double>> Model::evaluate(std::string_view,
+                                                                     std::initializer_list<Values<const double>>) const;
+
+}  // namespace dynjit

@@ -1,0 +1,20 @@
+// The CPU back end, as the rest of the library sees it.
+#pragma once
+
+#include <optional>
+
+#include "backends/runner.hpp"
+#include "ir/program.hpp"
+
+namespace dynjit::cpu {
+
+/// Loops of at most this many nodes in all are better unrolled.
+inline constexpr std::size_t kUnrollLimit = 4000;
+
+/// Compiles an optimised program to machine code for this processor.
+std::shared_ptr<Runner> prepare(Signature signature, const ir::Program& program, Executor executor);
+
+/// Why this processor cannot run that code, with the remedy.
+std::optional<std::string> why_unavailable(VectorUnit unit = VectorUnit::automatic);
+
+}  // namespace dynjit::cpu

@@ -1,0 +1,190 @@
+#include "backends/cpu/x86/assembler.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+// Picks an instruction's spelling for the lanes: packed or scalar, single or double.
+#define DYNJIT_TYPED(name, ...)                                                                 \
+  (lanes_.dtype == Dtype::f32 ? (lanes_.single ? name##ss(__VA_ARGS__) : name##ps(__VA_ARGS__)) \
+                              : (lanes_.single ? name##sd(__VA_ARGS__) : name##pd(__VA_ARGS__)))
+
+namespace dynjit::cpu {
+namespace {
+
+namespace x86 = Xbyak::util;
+
+// Big kernels are bound by instruction fetch. An address within 128 items of a base register is three bytes
+// shorter, so each zone of memory has a few bases, one in the middle of each window.
+constexpr int kWindow = 256;
+constexpr std::array kSlotBases = {x86::rdi, x86::r8, x86::r9, x86::r10};
+constexpr std::array kSpillBases = {x86::rcx, x86::r11};
+constexpr std::array kConstantBases = {x86::rdx, x86::rbx, x86::rbp};
+constexpr std::array kColumnRegisters = {x86::rax, x86::r12, x86::r13, x86::r14};
+constexpr std::array kCalleeSaved = {x86::rbx, x86::rbp, x86::r12, x86::r13, x86::r14, x86::r15};
+constexpr Xbyak::Reg64 kTable = x86::rsi;
+constexpr Xbyak::Reg64 kRowsLeft = x86::r15;
+
+/// An operation with a spill, two reloads and their table reads, at the longest encodings.
+constexpr std::size_t kMostBytesPerInstruction = 128;
+
+Xbyak::RegExp in_zone(std::span<const Xbyak::Reg64> bases, int item, int item_bytes) {
+  const int window = std::min<int>(item / kWindow, static_cast<int>(bases.size()) - 1);
+  return bases[window] + static_cast<std::ptrdiff_t>(item - window * kWindow - kWindow / 2) * item_bytes;
+}
+
+/// AVX2 cannot broadcast an operand, so its constants fill a register.
+int constant_bytes(Lanes lanes) { return lanes.avx512 ? lanes.value_bytes() : lanes.slot_bytes(); }
+
+}  // namespace
+
+Assembler::Assembler(Lanes lanes, int first_spill, std::size_t most_instructions)
+    : CodeGenerator(most_instructions * kMostBytesPerInstruction, Xbyak::DontSetProtectRWE),
+      lanes_(lanes),
+      first_spill_(first_spill) {}
+
+SegmentFunction Assembler::begin_function() {
+  const auto entry = getCurr<SegmentFunction>();
+  for (const Xbyak::Reg64& reg : kCalleeSaved) push(reg);
+  const auto set_bases = [&](std::span<const Xbyak::Reg64> bases, Xbyak::Reg64 start, int first_item, int item_bytes) {
+    for (int window = static_cast<int>(bases.size()); window-- > 0;) {  // The first base may be `start` itself.
+      lea(bases[window], ptr[start + (first_item + window * kWindow + kWindow / 2) * item_bytes]);
+    }
+  };
+  set_bases(kSpillBases, rdi, first_spill_, lanes_.slot_bytes());
+  set_bases(kSlotBases, rdi, 0, lanes_.slot_bytes());
+  set_bases(kConstantBases, rdx, 0, constant_bytes(lanes_));
+  add(kTable, static_cast<std::uint32_t>(tables_.size() * sizeof(std::uint32_t)));
+  return entry;
+}
+
+void Assembler::end_function() {
+  for (auto reg = kCalleeSaved.rbegin(); reg != kCalleeSaved.rend(); ++reg) pop(*reg);
+  vzeroupper();
+  ret();
+}
+
+void Assembler::begin_loop(const ir::Block& loop) {
+  for (int row = 0; row < loop.rows; ++row) {
+    for (const std::vector<int>& column : loop.columns) tables_.push_back(column[row] * lanes_.slot_bytes());
+  }
+  cached_columns_.clear();
+  for (const Xbyak::Reg64& reg : kColumnRegisters) cached_columns_.emplace_back(ir::Place::kFixed, reg);
+  mov(kRowsLeft.cvt32(), loop.rows);
+  loop_top_ = getCurr();
+}
+
+void Assembler::end_loop(const ir::Block& loop) {
+  add(kTable, static_cast<std::uint32_t>(loop.columns.size() * sizeof(std::uint32_t)));
+  dec(kRowsLeft.cvt32());
+  jnz(loop_top_);
+}
+
+Xbyak::Xmm Assembler::vector(int reg) const {
+  if (lanes_.single) return Xbyak::Xmm(reg);
+  return lanes_.avx512 ? Xbyak::Xmm(reg, Xbyak::Operand::ZMM, 512) : Xbyak::Xmm(reg, Xbyak::Operand::YMM, 256);
+}
+
+Xbyak::Reg64 Assembler::column_register(int column) {
+  auto entry =
+      std::find_if(cached_columns_.begin(), cached_columns_.end(), [&](const auto& e) { return e.first == column; });
+  if (entry == cached_columns_.end()) {
+    entry = cached_columns_.begin();
+    entry->first = column;
+    mov(entry->second.cvt32(), dword[kTable + column * sizeof(std::uint32_t)]);
+  }
+  std::rotate(entry, entry + 1, cached_columns_.end());
+  return cached_columns_.back().second;
+}
+
+Xbyak::RegExp Assembler::locate(Slot slot) {
+  if (slot.index >= first_spill_) return in_zone(kSpillBases, slot.index - first_spill_, lanes_.slot_bytes());
+  const Xbyak::RegExp fixed = in_zone(kSlotBases, slot.index, lanes_.slot_bytes());
+  return slot.column == ir::Place::kFixed ? fixed : fixed + column_register(slot.column);
+}
+
+Xbyak::RegExp Assembler::locate(Constant constant) {
+  const int bytes = constant_bytes(lanes_);
+  const auto [entry, is_new] = constant_offsets_.try_emplace(constant.number, constants_.size() / bytes);
+  const float rounded = static_cast<float>(constant.number);
+  const auto value = lanes_.dtype == Dtype::f32 ? std::as_bytes(std::span(&rounded, 1))
+                                                : std::as_bytes(std::span(&constant.number, 1));
+  for (int filled = 0; is_new && filled < bytes; filled += lanes_.value_bytes()) {
+    constants_.insert(constants_.end(), value.begin(), value.end());
+  }
+  return in_zone(kConstantBases, entry->second, bytes);
+}
+
+template <class Emit>
+void Assembler::with_operand(const Source& source, Emit emit) {
+  if (const auto* reg = std::get_if<Register>(&source)) return emit(vector(reg->index));
+  if (const auto* slot = std::get_if<Slot>(&source)) return emit(ptr[locate(*slot)]);
+  emit((lanes_.avx512 && !lanes_.single ? ptr_b : ptr)[locate(std::get<Constant>(source))]);
+}
+
+void Assembler::move(int destination, const Source& source) {
+  const Xbyak::Xmm d = vector(destination);
+  const bool f32 = lanes_.dtype == Dtype::f32;
+  if (const auto* reg = std::get_if<Register>(&source)) return vmovaps(d, vector(reg->index));
+  const auto* slot = std::get_if<Slot>(&source);
+  const Xbyak::Address address = ptr[slot != nullptr ? locate(*slot) : locate(std::get<Constant>(source))];
+  if (lanes_.single) return f32 ? vmovss(d, address) : vmovsd(d, address);
+  if (slot != nullptr || !lanes_.avx512) return vmovaps(d, address);
+  f32 ? vbroadcastss(d, address) : vbroadcastsd(Xbyak::Zmm(destination), address);
+}
+
+void Assembler::store(Slot destination, int reg) {
+  const Xbyak::Address address = ptr[locate(destination)];
+  if (!lanes_.single) return vmovaps(address, vector(reg));
+  lanes_.dtype == Dtype::f32 ? vmovss(address, vector(reg)) : vmovsd(address, vector(reg));
+}
+
+void Assembler::square_root(int destination, int reg) {
+  const Xbyak::Xmm d = vector(destination), x = vector(reg);
+  if (lanes_.dtype == Dtype::f32) return lanes_.single ? vsqrtss(d, x, x) : vsqrtps(d, x);
+  lanes_.single ? vsqrtsd(d, x, x) : vsqrtpd(d, x);
+}
+
+void Assembler::arithmetic(ir::Opcode op, bool subtract, int destination, int reg, const Source& source) {
+  const Xbyak::Xmm d = vector(destination), r = vector(reg);
+  with_operand(source, [&](const Xbyak::Operand& s) {
+    if (op == ir::Opcode::mul) return DYNJIT_TYPED(vmul, d, r, s);
+    if (op == ir::Opcode::div) return DYNJIT_TYPED(vdiv, d, r, s);
+    subtract ? DYNJIT_TYPED(vsub, d, r, s) : DYNJIT_TYPED(vadd, d, r, s);
+  });
+}
+
+#define DYNJIT_FMA(order)                                                                                           \
+  (negate_product ? (negate_addend ? DYNJIT_TYPED(vfnmsub##order, d, r, s) : DYNJIT_TYPED(vfnmadd##order, d, r, s)) \
+                  : (negate_addend ? DYNJIT_TYPED(vfmsub##order, d, r, s) : DYNJIT_TYPED(vfmadd##order, d, r, s)))
+
+void Assembler::fma(FmaForm form, bool negate_product, bool negate_addend, int destination, int reg,
+                    const Source& source) {
+  const Xbyak::Xmm d = vector(destination), r = vector(reg);
+  with_operand(source, [&](const Xbyak::Operand& s) {
+    switch (form) {
+      case FmaForm::onto_addend:
+        return DYNJIT_FMA(231);
+      case FmaForm::times_register:
+        return DYNJIT_FMA(213);
+      case FmaForm::times_source:
+        return DYNJIT_FMA(132);
+    }
+  });
+}
+
+void Assembler::select(int destination, int test, int if_negative, int otherwise) {
+  const Xbyak::Xmm d = vector(destination), yes = vector(if_negative), no = vector(otherwise);
+  const bool f32 = lanes_.dtype == Dtype::f32;
+  constexpr std::uint8_t kLessThan = 0x11;  // Quiet, and false for a NaN.
+  with_operand(Constant{0}, [&](const Xbyak::Operand& zero) {
+    lanes_.avx512 ? DYNJIT_TYPED(vcmp, k1, vector(test), zero, kLessThan)
+                  : DYNJIT_TYPED(vcmp, d, vector(test), zero, kLessThan);
+  });
+  if (lanes_.avx512) return f32 ? vblendmps(d | k1, no, yes) : vblendmpd(d | k1, no, yes);
+  f32 ? vblendvps(d, no, yes, d) : vblendvpd(d, no, yes, d);
+}
+
+}  // namespace dynjit::cpu
+
+#undef DYNJIT_FMA
+#undef DYNJIT_TYPED

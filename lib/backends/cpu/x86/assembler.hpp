@@ -1,0 +1,79 @@
+// The few x86 instructions that kernels are made of, for each kind of lanes, and the addresses they use.
+#pragma once
+
+#include <xbyak/xbyak.h>
+
+#include <map>
+#include <variant>
+
+#include "backends/cpu/x86/lanes.hpp"
+#include "ir/schedule.hpp"
+
+namespace dynjit::cpu {
+
+/// Code is called with the start of the scratch, the loops' index tables and the constants.
+using SegmentFunction = void (*)(std::byte* scratch, const std::uint32_t* tables, const std::byte* constants);
+
+/// A slot of the scratch, offset by a column's entry inside a loop.
+struct Slot {
+  int index = 0;
+  int column = ir::Place::kFixed;
+};
+struct Constant {
+  double number = 0;
+};
+struct Register {
+  int index = 0;
+};
+using Source = std::variant<Register, Slot, Constant>;
+
+/// What an FMA's destination holds on entry, and which operand may be in memory.
+enum class FmaForm {
+  onto_addend,     ///< d = r s + d
+  times_register,  ///< d = d r + s
+  times_source,    ///< d = d s + r
+};
+
+class Assembler : private Xbyak::CodeGenerator {
+ public:
+  /// Slots from `first_spill` on belong to the register allocator.
+  Assembler(Lanes lanes, int first_spill, std::size_t most_instructions);
+
+  SegmentFunction begin_function();
+  void end_function();
+  void begin_loop(const ir::Block& loop);
+  void end_loop(const ir::Block& loop);
+  /// Makes the code executable, and no longer writable.
+  void seal() { setProtectModeRE(); }
+
+  void move(int destination, const Source& source);
+  void store(Slot destination, int reg);
+  void square_root(int destination, int reg);
+  void arithmetic(ir::Opcode op, bool subtract, int destination, int reg, const Source& source);
+  void fma(FmaForm form, bool negate_product, bool negate_addend, int destination, int reg, const Source& source);
+  /// The destination must differ from the other three.
+  void select(int destination, int test, int if_negative, int otherwise);
+
+  const std::vector<std::uint32_t>& tables() const { return tables_; }
+  const std::vector<std::byte>& constants() const { return constants_; }
+  std::size_t code_bytes() const { return getSize(); }
+
+ private:
+  Xbyak::Xmm vector(int reg) const;
+  Xbyak::RegExp locate(Slot slot);
+  Xbyak::RegExp locate(Constant constant);
+  Xbyak::Reg64 column_register(int column);
+  /// Calls `emit` with the source as an Xbyak operand.
+  template <class Emit>
+  void with_operand(const Source& source, Emit emit);
+
+  Lanes lanes_;
+  int first_spill_;
+  std::vector<std::uint32_t> tables_;
+  std::vector<std::byte> constants_;
+  std::map<double, int> constant_offsets_;
+  std::vector<std::pair<int, Xbyak::Reg64>> cached_columns_;  ///< The least recently used first.
+  const std::uint8_t* loop_top_ = nullptr;
+};
+
+}  // namespace dynjit::cpu

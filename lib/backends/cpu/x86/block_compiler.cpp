@@ -1,0 +1,193 @@
+#include "backends/cpu/x86/block_compiler.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "backends/cpu/x86/register_file.hpp"
+
+namespace dynjit::cpu {
+namespace {
+
+using ir::NodeId;
+using ir::Opcode;
+
+/// Constants and loads emit nothing: they are memory operands of their users, until one needs them in a register.
+class BlockCompiler {
+ public:
+  BlockCompiler(const ir::Block& block, const ScratchMap& map, int registers, Assembler& assembler)
+      : code_(block.code), map_(map), out_(assembler), file_(block, registers), copies_(code_.size()) {}
+
+  int run() {
+    for (NodeId id = 0; id < code_.size(); ++id) {
+      const ir::Instruction& instruction = code_[id];
+      if (instruction.op == Opcode::load) copies_[id] = slot_of(instruction.place);
+      if (instruction.op <= Opcode::load) continue;
+      file_.enter(static_cast<int>(id));
+      const int result = emit(instruction);
+      for (const ir::Value operand : instruction.operands()) forget_if_dead(operand.node());
+      if (result == RegisterFile::kNone) continue;
+      file_.assign(result, id);
+      forget_if_dead(id);
+    }
+    return spill_slots_;
+  }
+
+ private:
+  Slot slot_of(ir::Place place) const {
+    return {place.offset + (place.array == ir::Place::kArena ? map_.arena : map_.arrays[place.array]), place.column};
+  }
+
+  bool in_register(NodeId value) const { return file_.register_of(value) != RegisterFile::kNone; }
+  bool dies(NodeId value) const { return file_.next_use(value) == RegisterFile::kNever; }
+
+  Source source_of(NodeId value) const {
+    if (in_register(value)) return Register{file_.register_of(value)};
+    return code_[value].op == Opcode::constant ? Source(Constant{code_[value].constant}) : Source(copies_[value]);
+  }
+
+  void forget_if_dead(NodeId value) {
+    if (!dies(value)) return;
+    if (in_register(value)) file_.release(file_.register_of(value));
+    if (copies_[value].index >= map_.first_spill) free_spills_.push_back(std::exchange(copies_[value].index, 0));
+  }
+
+  /// Makes sure that what the register holds survives its being overwritten.
+  void save(int reg) {
+    const int value = file_.value_in(reg);
+    if (value == RegisterFile::kNone || dies(value) || file_.is_saved(value)) return;
+    if (free_spills_.empty()) free_spills_.push_back(map_.first_spill + spill_slots_++);
+    copies_[value] = {free_spills_.back()};
+    free_spills_.pop_back();
+    out_.store(copies_[value], reg);
+    file_.mark_saved(value);
+  }
+
+  int take_register() {
+    const int reg = file_.choose();
+    save(reg);
+    file_.release(reg);
+    file_.lock(reg);
+    return reg;
+  }
+
+  int to_register(NodeId value) {
+    if (!in_register(value)) {
+      const int reg = take_register();
+      out_.move(reg, source_of(value));
+      file_.assign(reg, value);
+    }
+    return file_.register_of(value);
+  }
+
+  /// The operand whose register the result should take over, or kNone if another register costs less.
+  int overwritable(std::span<const NodeId> operands) {
+    int best = RegisterFile::kNone;
+    for (int i = 0; i < std::ssize(operands); ++i) {
+      if (!in_register(operands[i])) continue;
+      if (dies(operands[i])) return i;
+      if (best == RegisterFile::kNone || file_.dispensability(operands[i]) > file_.dispensability(operands[best]))
+        best = i;
+    }
+    const int victim = file_.value_in(file_.choose());
+    if (best == RegisterFile::kNone || victim == RegisterFile::kNone) return RegisterFile::kNone;
+    if (file_.dispensability(victim) > file_.dispensability(operands[best])) return RegisterFile::kNone;
+    save(file_.register_of(operands[best]));
+    return best;
+  }
+
+  int result_register(std::span<const NodeId> operands) {
+    const int reused = overwritable(operands);
+    return reused == RegisterFile::kNone ? take_register() : file_.register_of(operands[reused]);
+  }
+
+  /// Of two operands, only one can come from memory.
+  bool is_better_in_register(NodeId a, NodeId b) const {
+    return in_register(a) || (!in_register(b) && file_.next_use(a) <= file_.next_use(b));
+  }
+
+  /// Returns the register of the result.
+  int emit(const ir::Instruction& instruction) {
+    const auto [a, b, c] = instruction.arguments;
+    switch (instruction.op) {
+      case Opcode::store:
+        emit_store(a.node(), slot_of(instruction.place));
+        return RegisterFile::kNone;
+      case Opcode::sqrt: {
+        const int reg = to_register(a.node());
+        const int result = result_register({{a.node()}});
+        out_.square_root(result, reg);
+        return result;
+      }
+      case Opcode::select: {
+        const std::array regs = {to_register(a.node()), to_register(b.node()), to_register(c.node())};
+        const int result = take_register();
+        out_.select(result, regs[0], regs[1], regs[2]);
+        return result;
+      }
+      case Opcode::fma:
+        return emit_fma(a, b.node(), c);
+      default:
+        return emit_arithmetic(instruction.op, a.node(), b);
+    }
+  }
+
+  void emit_store(NodeId value, Slot slot) {
+    out_.store(slot, to_register(value));
+    if (file_.is_saved(value)) return;
+    copies_[value] = slot;
+    file_.mark_saved(value);
+  }
+
+  int emit_arithmetic(Opcode op, NodeId first, ir::Value signed_second) {
+    NodeId second = signed_second.node();
+    const bool commutes = op != Opcode::div && !signed_second.negated();
+    if (commutes && !is_better_in_register(first, second)) std::swap(first, second);
+    const int reg = to_register(first);
+    const int result = result_register({{first, second}});
+    out_.arithmetic(op, signed_second.negated(), result, reg, source_of(second));
+    return result;
+  }
+
+  /// An FMA overwrites one of its operands, so that one is copied first if it is still needed.
+  int emit_fma(ir::Value a, NodeId b, ir::Value c) {
+    constexpr int kAddend = 0;
+    const std::array operands = {c.node(), a.node(), b};
+    const auto in_memory = std::count_if(operands.begin(), operands.end(), [&](NodeId x) { return !in_register(x); });
+    int taken = overwritable(operands);
+    int result = 0;
+    if (taken != RegisterFile::kNone) {
+      result = file_.register_of(operands[taken]);
+    } else {
+      const auto cheapness = [&](NodeId x) { return std::pair(in_memory > 0 && !in_register(x), file_.next_use(x)); };
+      const auto by_cheapness = [&](NodeId x, NodeId y) { return cheapness(x) < cheapness(y); };
+      taken = static_cast<int>(std::max_element(operands.begin(), operands.end(), by_cheapness) - operands.begin());
+      result = take_register();
+      out_.move(result, source_of(operands[taken]));
+    }
+    int first = (taken + 1) % 3;
+    int second = (taken + 2) % 3;
+    if (!is_better_in_register(operands[first], operands[second])) std::swap(first, second);
+    const FmaForm form = taken == kAddend   ? FmaForm::onto_addend
+                         : first == kAddend ? FmaForm::times_source
+                                            : FmaForm::times_register;
+    const int reg = to_register(operands[first]);
+    out_.fma(form, a.negated(), c.negated(), result, reg, source_of(operands[second]));
+    return result;
+  }
+
+  const std::vector<ir::Instruction>& code_;
+  const ScratchMap& map_;
+  Assembler& out_;
+  RegisterFile file_;
+  std::vector<Slot> copies_;  ///< By value: where memory holds it, once it is saved.
+  std::vector<int> free_spills_;
+  int spill_slots_ = 0;
+};
+
+}  // namespace
+
+int compile_block(const ir::Block& block, const ScratchMap& map, int registers, Assembler& assembler) {
+  return BlockCompiler(block, map, registers, assembler).run();
+}
+
+}  // namespace dynjit::cpu

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "backends/cpu/x86/assembler.hpp"
+
+namespace dynjit::cpu {
+
+/// Where a schedule's places lie in the scratch, in slots.
+struct ScratchMap {
+  std::vector<int> arrays;  ///< The start of each array that is read.
+  int arena = 0;
+  int zero = 0;  ///< Holds 0, for the outputs that are structurally so.
+  int first_spill = 0;
+};
+
+/// Allocates registers for one pass of a block and emits it. Returns the spill slots that it used.
+int compile_block(const ir::Block& block, const ScratchMap& map, int registers, Assembler& assembler);
+
+}  // namespace dynjit::cpu

@@ -1,0 +1,144 @@
+#include "backends/cpu/executor.hpp"
+
+#include <sched.h>
+#include <xbyak/xbyak_util.h>
+
+#include <atomic>
+#include <cmath>
+#include <thread>
+
+#include "backends/cpu/x86/lane_kernel.hpp"
+#include "support/fail.hpp"
+#include "support/log.hpp"
+
+namespace dynjit::cpu {
+namespace {
+
+bool supports(VectorUnit unit) {
+  using Cpu = Xbyak::util::Cpu;
+  static const Cpu cpu;
+  const bool avx2 = cpu.has(Cpu::tAVX2) && cpu.has(Cpu::tFMA);
+  if (unit != VectorUnit::avx512) return avx2;
+  return avx2 && cpu.has(Cpu::tAVX512F) && cpu.has(Cpu::tAVX512DQ) && cpu.has(Cpu::tAVX512BW) &&
+         cpu.has(Cpu::tAVX512VL);
+}
+
+/// The cores that this process may use, which in a container can be far fewer than the machine has.
+int usable_cores() {
+  cpu_set_t set;
+  const bool known = sched_getaffinity(0, sizeof set, &set) == 0;
+  return std::max(known ? CPU_COUNT(&set) : static_cast<int>(std::thread::hardware_concurrency()), 1);
+}
+
+struct CpuScratch : Scratch {
+  explicit CpuScratch(std::size_t count) : lines(count) {}
+  std::size_t bytes() const override { return lines.size() * sizeof(CacheLine); }
+  std::vector<CacheLine> lines;
+};
+
+class CpuRunner : public Runner {
+ public:
+  CpuRunner(Signature signature, Executor executor, const ir::Schedule& schedule)
+      : Runner(std::move(signature), executor), wide_(schedule, lanes(false)), single_(schedule, lanes(true)) {
+    for_each_block(schedule, [&](const ir::Block& block) { work_ += block.length() * std::max(block.rows, 1); });
+    for (const ir::ScheduledArray& array : schedule.arrays) work_ += kWorkPerValue * array.width;
+  }
+
+  void run(const Batch& batch) const override {
+    // Kept from call to call, since touching fresh pages would cost more than most kernels.
+    thread_local std::vector<CacheLine> memory;
+    const int threads = threads_for(batch.extents);
+    const std::size_t lines = scratch_lines(batch.extents);
+    if (memory.size() < lines * threads) memory = std::vector<CacheLine>(lines * threads);
+    if (threads == 1) return compute(batch, 0, batch.extents.batch, memory.data());
+    compute_in_parallel(batch, threads, memory.data(), lines);
+  }
+
+  std::unique_ptr<Scratch> make_scratch(Extents capacity) const override {
+    return std::make_unique<CpuScratch>(
+        std::max(wide_.scratch_lines(capacity.steps), single_.scratch_lines(capacity.steps)));
+  }
+
+  void launch(const Batch& batch, Scratch& scratch, Stream) const override {
+    compute(batch, 0, batch.extents.batch, static_cast<CpuScratch&>(scratch).lines.data());
+  }
+
+ private:
+  /// Work is counted in vector instructions.
+  static constexpr std::int64_t kWorkPerValue = 8;
+  static constexpr double kWorkToStartAThread = 400'000;
+
+  Lanes lanes(bool single) const { return {signature().dtype, executor().vector_unit == VectorUnit::avx512, single}; }
+
+  std::size_t scratch_lines(Extents extents) const {
+    return std::max(extents.batch > 1 ? wide_.scratch_lines(extents.steps) : 0, single_.scratch_lines(extents.steps));
+  }
+
+  std::int64_t groups(Extents extents) const { return (extents.batch + wide_.lanes() - 1) / wide_.lanes(); }
+
+  /// Threads start one after another, so n of them take work / n + n start, which is least at the square root.
+  int threads_for(Extents extents) const {
+    if (extents.batch <= wide_.lanes() || executor().threads == 1) return 1;
+    const double work = static_cast<double>(work_) * groups(extents) * std::max<std::int64_t>(extents.steps, 1);
+    const double most = std::min<double>(executor().threads, groups(extents));
+    return static_cast<int>(std::clamp(std::sqrt(work / kWorkToStartAThread), 1.0, most));
+  }
+
+  void compute(const Batch& batch, std::int64_t first, std::int64_t end, CacheLine* scratch) const {
+    for (; first < end; first += wide_.lanes()) {
+      const int count = static_cast<int>(std::min<std::int64_t>(wide_.lanes(), end - first));
+      (count == 1 ? single_ : wide_).run(batch, first, count, scratch);
+    }
+  }
+
+  /// The threads live for one call, so the library has none that a fork would lose.
+  void compute_in_parallel(const Batch& batch, int threads, CacheLine* memory, std::size_t lines) const {
+    constexpr std::int64_t kChunksPerThread = 16;
+    const std::int64_t chunk =
+        std::max<std::int64_t>(groups(batch.extents) / (threads * kChunksPerThread), 1) * wide_.lanes();
+    std::atomic<std::int64_t> next = 0;
+    const auto work = [&](int thread) {
+      for (std::int64_t first = 0; (first = next.fetch_add(chunk)) < batch.extents.batch;) {
+        compute(batch, first, std::min(first + chunk, batch.extents.batch), memory + thread * lines);
+      }
+    };
+    std::vector<std::jthread> helpers;
+    try {
+      for (int thread = 1; thread < threads; ++thread) helpers.emplace_back(work, thread);
+    } catch (const std::system_error& error) {
+      log(LogLevel::debug, "running on {} of {} threads: {}", helpers.size() + 1, threads, error.what());
+    }
+    work(0);
+  }
+
+  LaneKernel wide_;
+  LaneKernel single_;
+  std::int64_t work_ = 0;  ///< For one group of lanes and one step.
+};
+
+}  // namespace
+
+std::optional<std::string> why_unavailable(VectorUnit unit) {
+  if (supports(unit)) return std::nullopt;
+  if (supports(VectorUnit::avx2)) return "this processor has no AVX-512; leave the vector unit on auto, or choose avx2";
+  return "the cpu executor needs AVX2 and FMA, which this processor lacks; choose the reference executor";
+}
+
+std::shared_ptr<Runner> prepare(Signature signature, const ir::Program& program, Executor executor) {
+  if (const auto problem = why_unavailable(executor.vector_unit)) fail(Code::unavailable, "{}", *problem);
+  if (executor.vector_unit == VectorUnit::automatic) {
+    executor.vector_unit = supports(VectorUnit::avx512) ? VectorUnit::avx512 : VectorUnit::avx2;
+  }
+  if (executor.threads == 0) executor.threads = usable_cores();
+  executor.kind = ExecutorKind::cpu;
+  const ir::Schedule schedule = ir::make_schedule(program, {.dtype = signature.dtype});
+  try {
+    return std::make_shared<CpuRunner>(std::move(signature), executor, schedule);
+  } catch (const Xbyak::Error& error) {
+    fail(Code::unavailable,
+         "machine code could not be generated ({}); if this system forbids that, choose the reference executor",
+         error.what());
+  }
+}
+
+}  // namespace dynjit::cpu

@@ -1,0 +1,104 @@
+#include "backends/cpu/x86/lane_kernel.hpp"
+
+#include <cstring>
+
+#include "backends/cpu/x86/block_compiler.hpp"
+
+namespace dynjit::cpu {
+namespace {
+
+std::size_t lines_for(std::size_t bytes) { return (bytes + sizeof(CacheLine) - 1) / sizeof(CacheLine); }
+
+ScratchMap map_scratch(const ir::Schedule& schedule, Lanes lanes) {
+  ScratchMap map;
+  for (const ir::ScheduledArray& array : schedule.arrays) {
+    map.arrays.push_back(map.arena);
+    if (array.role != ir::Array::Role::output)
+      map.arena += (array.width + lanes.count() - 1) / lanes.count() * lanes.count();
+  }
+  map.zero = map.arena + schedule.slots;
+  map.first_spill = map.zero + static_cast<int>(sizeof(CacheLine)) / lanes.slot_bytes();
+  return map;
+}
+
+std::size_t most_instructions(const ir::Schedule& schedule) {
+  constexpr std::size_t kForEntryAndExit = 4;
+  std::size_t count = kForEntryAndExit * schedule.segments.size();
+  for_each_block(schedule, [&](const ir::Block& block) { count += block.code.size(); });
+  return count;
+}
+
+}  // namespace
+
+LaneKernel::LaneKernel(const ir::Schedule& schedule, Lanes lanes) : lanes_(lanes), transposer_(lanes) {
+  const ScratchMap map = map_scratch(schedule, lanes);
+  const std::size_t slot_bytes = lanes.slot_bytes();
+  code_ = std::make_unique<Assembler>(lanes, map.first_spill, most_instructions(schedule));
+  int spill_slots = 0;
+  for (const ir::Segment& segment : schedule.segments) {
+    Stage& stage = stages_.emplace_back(Stage{code_->begin_function(), segment.repeats, segment.backward});
+    for (const ir::Phase& phase : segment.phases) {
+      for (const ir::Block& block : phase) {
+        if (block.is_loop()) code_->begin_loop(block);
+        spill_slots = std::max(spill_slots, compile_block(block, map, lanes.registers(), *code_));
+        if (block.is_loop()) code_->end_loop(block);
+      }
+    }
+    code_->end_function();
+    for (const int array : segment.reads) {
+      stage.reads.push_back({array, schedule.arrays[array].width, map.arrays[array] * slot_bytes});
+    }
+    for (const int array : segment.writes) {
+      std::vector<int> slots = schedule.arrays[array].sources;
+      for (int& slot : slots) slot = slot == ir::ScheduledArray::kZero ? map.zero : map.arena + slot;
+      stage.writes.push_back({array, Sources(slots, map.zero, lanes)});
+    }
+  }
+  code_->seal();
+  constants_.resize(lines_for(code_->constants().size()) + 1);
+  std::copy(code_->constants().begin(), code_->constants().end(), reinterpret_cast<std::byte*>(constants_.data()));
+  zero_offset_ = map.zero * slot_bytes;
+  tape_offset_ = (map.first_spill + spill_slots) * slot_bytes;
+  if (schedule.arrays.back().role == ir::Array::Role::tape) tape_width_ = schedule.arrays.back().width;
+}
+
+LaneKernel::~LaneKernel() = default;
+
+std::size_t LaneKernel::scratch_lines(std::int64_t steps) const {
+  return lines_for(tape_offset_ + steps * tape_width_ * lanes_.slot_bytes());
+}
+
+void LaneKernel::run(const Batch& batch, std::int64_t first, int count, CacheLine* lines) const {
+  std::byte* const scratch = reinterpret_cast<std::byte*>(lines);
+  const std::int64_t steps = batch.extents.steps;
+  const auto rows_of = [&](std::size_t array, std::int64_t element) {
+    OutputView view(scratch + tape_offset_, steps * tape_width_);
+    std::int64_t row = first;
+    if (array < batch.inputs.size()) {
+      view = {const_cast<void*>(batch.inputs[array].data), batch.inputs[array].stride};
+    } else if (array < batch.inputs.size() + batch.outputs.size()) {
+      view = batch.outputs[array - batch.inputs.size()];
+    } else {
+      row = 0;
+    }
+    const std::ptrdiff_t bytes = lanes_.value_bytes();
+    return Rows{static_cast<std::byte*>(view.data) + (row * view.stride + element) * bytes, view.stride * bytes, count};
+  };
+
+  std::memset(scratch + zero_offset_, 0, sizeof(CacheLine));
+  for (const Stage& stage : stages_) {
+    const std::int64_t passes = stage.repeats ? steps : 1;
+    for (std::int64_t pass = 0; pass < passes; ++pass) {
+      const std::int64_t step = stage.backward ? passes - 1 - pass : pass;
+      for (const Read& read : stage.reads) {
+        transposer_.to_slots(rows_of(read.array, step * read.width), read.width, scratch + read.offset);
+      }
+      stage.code(scratch, code_->tables().data(), reinterpret_cast<const std::byte*>(constants_.data()));
+      for (const Write& write : stage.writes) {
+        transposer_.to_rows(scratch, write.sources, rows_of(write.array, step * write.sources.width));
+      }
+    }
+  }
+}
+
+}  // namespace dynjit::cpu

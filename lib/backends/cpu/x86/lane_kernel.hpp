@@ -1,0 +1,53 @@
+// A schedule as machine code for one kind of lanes.
+#pragma once
+
+#include "backends/cpu/x86/transpose.hpp"
+#include "backends/runner.hpp"
+#include "ir/schedule.hpp"
+
+namespace dynjit::cpu {
+
+class Assembler;
+
+/// Memory aligned for the widest registers.
+struct alignas(64) CacheLine {
+  std::byte bytes[64];
+};
+
+class LaneKernel {
+ public:
+  LaneKernel(const ir::Schedule& schedule, Lanes lanes);
+  ~LaneKernel();
+
+  int lanes() const { return lanes_.count(); }
+  std::size_t scratch_lines(std::int64_t steps) const;
+  /// Computes samples [first, first + count) of the batch, where count is at most `lanes()`.
+  void run(const Batch& batch, std::int64_t first, int count, CacheLine* scratch) const;
+
+ private:
+  struct Read {
+    int array, width;
+    std::size_t offset;  ///< In the scratch.
+  };
+  struct Write {
+    int array;
+    Sources sources;
+  };
+  struct Stage {
+    void (*code)(std::byte*, const std::uint32_t*, const std::byte*);
+    bool repeats, backward;
+    std::vector<Read> reads;
+    std::vector<Write> writes;
+  };
+
+  Lanes lanes_;
+  Transposer transposer_;
+  std::unique_ptr<Assembler> code_;
+  std::vector<CacheLine> constants_;
+  std::vector<Stage> stages_;
+  std::size_t zero_offset_ = 0;
+  std::size_t tape_offset_ = 0;  ///< The tape follows all slots.
+  int tape_width_ = 0;
+};
+
+}  // namespace dynjit::cpu

@@ -1,0 +1,59 @@
+#include "backends/cpu/x86/register_file.hpp"
+
+#include <numeric>
+
+namespace dynjit::cpu {
+
+RegisterFile::RegisterFile(const ir::Block& block, int registers)
+    : block_(block),
+      cursor_(block.code.size(), 1),
+      register_of_(block.code.size(), kNone),
+      value_in_(registers, kNone),
+      saved_(block.code.size()) {
+  for (const ir::Instruction& instruction : block.code) {
+    for (const ir::Value operand : instruction.operands()) ++cursor_[operand.node()];
+  }
+  std::partial_sum(cursor_.begin(), cursor_.end(), cursor_.begin());
+  uses_.assign(cursor_.back(), kNever);
+  for (int& cursor : cursor_) --cursor;
+  for (int user = static_cast<int>(block.code.size()); user-- > 0;) {
+    for (const ir::Value operand : block.code[user].operands()) uses_[--cursor_[operand.node()]] = user;
+    saved_[user] = block.code[user].op <= ir::Opcode::load;
+  }
+}
+
+void RegisterFile::enter(int instruction) {
+  now_ = instruction;
+  locked_ = 0;
+  for (const ir::Value operand : block_.code[instruction].operands()) {
+    ++cursor_[operand.node()];
+    if (register_of(operand.node()) != kNone) lock(register_of(operand.node()));
+  }
+}
+
+std::int64_t RegisterFile::dispensability(ir::NodeId value) const {
+  return std::int64_t{next_use(value) - now_} * (is_saved(value) ? 4 : 1);
+}
+
+int RegisterFile::choose() const {
+  int best = kNone;
+  for (int reg = 0; reg < std::ssize(value_in_); ++reg) {
+    if ((locked_ >> reg & 1) != 0) continue;
+    if (value_in_[reg] == kNone) return reg;
+    if (best == kNone || dispensability(value_in_[reg]) > dispensability(value_in_[best])) best = reg;
+  }
+  return best;
+}
+
+void RegisterFile::assign(int reg, ir::NodeId value) {
+  release(reg);
+  value_in_[reg] = static_cast<int>(value);
+  register_of_[value] = reg;
+}
+
+void RegisterFile::release(int reg) {
+  if (value_in_[reg] != kNone) register_of_[value_in_[reg]] = kNone;
+  value_in_[reg] = kNone;
+}
+
+}  // namespace dynjit::cpu

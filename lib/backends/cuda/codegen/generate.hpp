@@ -1,0 +1,28 @@
+// From an optimised program to CUDA source.
+#pragma once
+
+#include "backends/cuda/kernel_source.hpp"
+#include "ir/program.hpp"
+
+namespace dynjit::cuda {
+
+/// Loops of at most this many nodes in all are better unrolled. It is one number, so that all layouts round alike.
+inline constexpr std::size_t kUnrollLimit = 1500;
+
+KernelSource generate_kernel(const Signature& signature, const ir::Program& program, const Layout& layout);
+
+struct InlineFunction {
+  Signature signature;
+  ir::Program program;
+};
+
+/// A header of device functions, all of one precision.
+std::string generate_header(const std::vector<InlineFunction>& functions);
+
+/// Of all the sources that decide what is generated, taken at build time.
+std::string_view generator_digest();
+
+/// The algorithm's name as an identifier.
+std::string identifier_of(const Signature& signature);
+
+}  // namespace dynjit::cuda

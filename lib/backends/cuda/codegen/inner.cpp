@@ -1,0 +1,197 @@
+#include "backends/cuda/codegen/inner.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <limits>
+#include <set>
+
+namespace dynjit::cuda {
+namespace {
+
+using ir::Opcode;
+
+/// A column that rises or falls evenly is computed, not stored.
+bool is_affine(const std::vector<int>& column) {
+  if (std::find(column.begin(), column.end(), ir::kNoStore) != column.end()) return false;
+  for (std::size_t row = 2; row < column.size(); ++row) {
+    if (column[row] - column[row - 1] != column[1] - column[0]) return false;
+  }
+  return true;
+}
+
+int largest(const std::vector<int>& column) { return *std::max_element(column.begin(), column.end()); }
+bool fits_short(const std::vector<int>& column) { return largest(column) <= std::numeric_limits<short>::max(); }
+
+std::string literal(double number, Dtype dtype) {
+  std::string digits = dtype == Dtype::f32 ? fmt::format("{}", static_cast<float>(number)) : fmt::format("{}", number);
+  if (digits.find_first_of(".e") == std::string::npos) digits += ".0";
+  if (dtype == Dtype::f32) digits += 'f';
+  return number < 0 ? "(" + digits + ")" : digits;
+}
+
+/// Loads are made where they are first needed. When registers run short, the one needed last is dropped and read again.
+class InnerWriter {
+ public:
+  InnerWriter(Text& text, const std::string& name, const ir::Block& block, const InnerStyle& style)
+      : text_(text),
+        name_(name),
+        block_(block),
+        style_(style),
+        users_(block.code.size()),
+        names_(block.code.size()),
+        reads_(block.code.size()),
+        has_column_(block.columns.size()) {
+    for (int user = static_cast<int>(block.code.size()); user-- > 0;) {
+      for (const ir::Value operand : block.code[user].operands()) users_[operand.node()].push_back(user);
+    }
+  }
+
+  void write_tables() {
+    for (std::size_t c = 0; c < block_.columns.size(); ++c) {
+      const std::vector<int>& column = block_.columns[c];
+      if (is_affine(column)) continue;
+      text_.line("DJ_TABLE {} {}_c{}[] = {{{}}};", fits_short(column) ? "short" : "int", name_, c,
+                 fmt::join(column, ","));
+    }
+  }
+
+  void write_body() {
+    // The rest are left for addresses and for the compiler to run loads ahead.
+    const int budget = style_.registers / 2 / (style_.dtype == Dtype::f32 ? 1 : 2);
+    for (ir::NodeId id = 0; id < block_.code.size(); ++id) {
+      const ir::Instruction& instruction = block_.code[id];
+      if (instruction.op == Opcode::constant) names_[id] = literal(instruction.constant, style_.dtype);
+      if (instruction.op <= Opcode::load) continue;
+      std::array<std::string, 3> operands;
+      for (std::size_t i = 0; i < instruction.operands().size(); ++i) operands[i] = use(instruction.arguments[i]);
+      if (instruction.op == Opcode::store) {
+        write_store(instruction.place, operands[0]);
+      } else {
+        text_.line("const real {} = {};", names_[id] = fmt::format("v{}", id), expression(instruction.op, operands));
+        computed_alive_ += users_[id].empty() ? 0 : 1;
+      }
+      while (!held_loads_.empty() && computed_alive_ + std::ssize(held_loads_) > budget) {
+        names_[held_loads_.extract(std::prev(held_loads_.end())).value().second].clear();
+      }
+    }
+  }
+
+ private:
+  std::string expression(Opcode op, const std::array<std::string, 3>& x) const {
+    const std::string_view suffix = style_.dtype == Dtype::f32 ? "f" : "";
+    switch (op) {
+      case Opcode::sqrt:
+        return fmt::format("sqrt{}({})", suffix, x[0]);
+      case Opcode::add:
+        return x[1].starts_with('-') ? fmt::format("{} - {}", x[0], x[1].substr(1))
+                                     : fmt::format("{} + {}", x[0], x[1]);
+      case Opcode::mul:
+        return fmt::format("{} * {}", x[0], x[1]);
+      case Opcode::div:
+        return fmt::format("{} / {}", x[0], x[1]);
+      case Opcode::fma:
+        return fmt::format("fma{}({}, {}, {})", suffix, x[0], x[1], x[2]);
+      default:
+        return fmt::format("{} < 0 ? {} : {}", x[0], x[1], x[2]);
+    }
+  }
+
+  std::string use(ir::Value value) {
+    const ir::NodeId id = value.node();
+    const ir::Instruction& source = block_.code[id];
+    std::vector<int>& users = users_[id];
+    if (source.op == Opcode::load) held_loads_.erase({users.back(), id});
+    users.pop_back();
+    if (source.op == Opcode::load) {
+      if (names_[id].empty()) write_load(id, source.place);
+      if (!users.empty()) held_loads_.emplace(users.back(), id);
+    } else if (source.op != Opcode::constant && users.empty()) {
+      --computed_alive_;
+    }
+    return value.negated() ? "-" + names_[id] : names_[id];
+  }
+
+  void write_load(ir::NodeId id, ir::Place place) {
+    const std::string from = location(place, "DJ_INPUT(in");
+    const int earlier = reads_[id]++;
+    names_[id] = earlier == 0 ? fmt::format("v{}", id) : fmt::format("v{}_{}", id, earlier);
+    text_.line("const real {} = {};", names_[id], earlier == 0 ? from : "DJ_AGAIN(" + from + ")");
+  }
+
+  void write_store(ir::Place place, const std::string& value) {
+    const std::string to = location(place, "DJ_OUTPUT(out");
+    const bool has_gaps =
+        place.column != ir::Place::kFixed && std::ranges::count(block_.columns[place.column], ir::kNoStore) > 0;
+    text_.line("{}{} = {};", has_gaps ? fmt::format("if (c{} >= 0) ", place.column) : "", to, value);
+  }
+
+  std::string location(ir::Place place, std::string_view array_macro) {
+    std::string index = std::to_string(place.offset);
+    if (place.column != ir::Place::kFixed) {
+      read_column(place.column);
+      index += fmt::format(" + c{}", place.column);
+    }
+    if (place.array != ir::Place::kArena) return fmt::format("{}_{}, {})", array_macro, place.array, index);
+    if (place.column == ir::Place::kFixed) return fmt::format("DJ_SLOT({})", index);
+    return fmt::format("DJ_SLOT_AT({}, {}, {})", index, place.offset,
+                       place.offset + largest(block_.columns[place.column]));
+  }
+
+  void read_column(int c) {
+    if (has_column_[c]) return;
+    has_column_[c] = true;
+    const std::vector<int>& column = block_.columns[c];
+    if (!is_affine(column)) return text_.line("const int c{0} = {1}_c{0}[row];", c, name_);
+    text_.line("const int c{} = {} + row * {};", c, column[0], column.size() > 1 ? column[1] - column[0] : 0);
+  }
+
+  Text& text_;
+  const std::string& name_;
+  const ir::Block& block_;
+  const InnerStyle& style_;
+  std::vector<std::vector<int>> users_;  ///< By value, those still to come, the next last.
+  std::vector<std::string> names_;       ///< By value; empty for a load that is not held.
+  std::vector<int> reads_;
+  std::vector<bool> has_column_;
+  std::set<std::pair<int, ir::NodeId>> held_loads_;  ///< With their next users.
+  int computed_alive_ = 0;
+};
+
+}  // namespace
+
+std::string write_inner(Text& text, const std::string& name, const ir::Block& block, const InnerStyle& style) {
+  std::set<std::pair<bool, int>> rows;
+  for (const ir::Instruction& instruction : block.code) {
+    if (instruction.touches_memory() && instruction.place.array != ir::Place::kArena) {
+      rows.emplace(instruction.op == Opcode::store, instruction.place.array);
+    }
+  }
+  std::string parameters = "Arena arena", arguments = "arena";
+  for (const auto& [is_output, array] : rows) {
+    parameters += fmt::format(", {}_{}", is_output ? "OutputRow out" : "InputRow in", array);
+    arguments += fmt::format(", {}_{}", is_output ? "out" : "in", array);
+  }
+  if (block.is_loop()) parameters += ", int row", arguments += ", row";
+
+  // Compile time and register pressure grow faster than a function does, so big blocks stay apart.
+  constexpr int kAlwaysInlined = 48;
+  const bool inlined = style.may_inline || block.length() <= kAlwaysInlined;
+  InnerWriter writer(text, name, block, style);
+  writer.write_tables();
+  text.line("static __device__ {} void {}({}) {{", inlined ? "__forceinline__" : "__noinline__", name, parameters);
+  writer.write_body();
+  text.line("}}");
+  text.line("");
+  return fmt::format("{}({});", name, arguments);
+}
+
+std::size_t table_bytes(const ir::Block& block) {
+  std::size_t bytes = 0;
+  for (const std::vector<int>& column : block.columns) {
+    if (!is_affine(column)) bytes += column.size() * (fits_short(column) ? sizeof(short) : sizeof(int));
+  }
+  return bytes;
+}
+
+}  // namespace dynjit::cuda

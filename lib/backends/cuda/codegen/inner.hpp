@@ -1,0 +1,21 @@
+// Prints one block of a schedule as a device function: the math, which names its values but never places them.
+#pragma once
+
+#include "backends/cuda/codegen/text.hpp"
+#include "ir/schedule.hpp"
+
+namespace dynjit::cuda {
+
+struct InnerStyle {
+  Dtype dtype = Dtype::f32;
+  int registers = 255;  ///< That a thread may use.
+  bool may_inline = false;
+};
+
+/// Writes the function and its tables. Returns the call, in terms of `arena`, `in_K`, `out_K` and, for a loop, `row`.
+std::string write_inner(Text& text, const std::string& name, const ir::Block& block, const InnerStyle& style);
+
+/// Of the tables that `write_inner` writes.
+std::size_t table_bytes(const ir::Block& block);
+
+}  // namespace dynjit::cuda

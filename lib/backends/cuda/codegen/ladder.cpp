@@ -1,0 +1,57 @@
+#include "backends/cuda/codegen/ladder.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace dynjit::cuda {
+namespace {
+
+struct Rung {
+  bool stages_inputs, stages_outputs;
+  double arena_share;
+};
+
+// A spilled slot is still accessed in whole lines and an output that is not staged is not, so slots go first.
+constexpr Rung kLadder[] = {{true, true, 1},         {true, true, 3. / 4},   {true, true, 1. / 2},
+                            {true, true, 1. / 4},    {true, true, 1. / 8},   {true, false, 1},
+                            {true, false, 1. / 2},   {true, false, 1. / 4},  {true, false, 1. / 8},
+                            {true, false, 1. / 16},  {true, false, 1. / 32}, {true, false, 1. / 64},
+                            {true, false, 1. / 256}, {true, false, 0},       {false, false, 0}};
+
+Placement place_on(int rung, const ir::Schedule& schedule, int samples) {
+  const Rung& step = kLadder[rung];
+  const std::vector<std::int64_t> zones(schedule.arrays.size());
+  Placement placement{samples, rung, step.stages_inputs, step.stages_outputs, zones, zones};
+  const auto add_zones = [&](const std::vector<int>& arrays, std::vector<std::int64_t>& starts) {
+    for (const int array : arrays) {
+      const std::int64_t width = schedule.arrays[array].width;
+      starts[array] = placement.arena_start;
+      placement.arena_start += (width + (width % 2 == 0 ? 1 : 0)) * samples;  // See `staged_at` for the padding.
+    }
+  };
+  std::vector<int> read, written;
+  for (const ir::Segment& segment : schedule.segments) {
+    for (const int array : segment.reads) {
+      if (std::find(read.begin(), read.end(), array) == read.end()) read.push_back(array);
+    }
+    written.insert(written.end(), segment.writes.begin(), segment.writes.end());
+  }
+  if (step.stages_inputs) add_zones(read, placement.input_zones);
+  if (step.stages_outputs) add_zones(written, placement.output_zones);
+  placement.shared_slots = static_cast<int>(std::ceil(schedule.slots * step.arena_share));
+  return placement;
+}
+
+}  // namespace
+
+int last_rung() { return static_cast<int>(std::size(kLadder)) - 1; }
+
+Placement place(const ir::Schedule& schedule, int samples, std::int64_t budget_values) {
+  for (int rung = 0; rung < last_rung() && budget_values > 0; ++rung) {
+    Placement placement = place_on(rung, schedule, samples);
+    if (placement.shared_values() <= budget_values) return placement;
+  }
+  return place_on(last_rung(), schedule, samples);
+}
+
+}  // namespace dynjit::cuda

@@ -1,0 +1,45 @@
+// Prints the calls that run a schedule's phases, and counts what they will cost.
+#pragma once
+
+#include <map>
+
+#include "backends/cuda/codegen/inner.hpp"
+
+namespace dynjit::cuda {
+
+inline constexpr int kLanesInWarp = 32;
+
+/// The most operations in a task. Past this, compile time grows steeply and registers spill.
+inline constexpr std::size_t kTaskSize = 1000;
+
+/// A program without loops and with at most this many operations is one task: a thread for each sample.
+inline constexpr std::int64_t kSingleTaskSize = 2000;
+
+ir::Schedule cooperative_schedule(const ir::Program& program, Dtype dtype);
+ir::Schedule per_thread_schedule(const ir::Program& program, Dtype dtype);
+
+/// Warps take a phase's items in turn. A task is one item; a loop is as many as its rows fill warps.
+int items_of(const ir::Block& block, int samples);
+
+/// The instructions that the busiest of the warps runs in a phase.
+std::int64_t longest_path(const ir::Phase& phase, int samples, int warps);
+
+class PhaseWriter {
+ public:
+  /// Writes all inner functions.
+  PhaseWriter(Text& text, const std::string& name, const ir::Schedule& schedule, const InnerStyle& style);
+
+  /// For a block of threads, as `worker`. A barrier comes before the first phase and after each.
+  void write_cooperative(const ir::Segment& segment, int samples);
+  /// For one thread.
+  void write_sequential(const ir::Segment& segment);
+
+  /// Opens a scope in which `step` is the segment's time step, repeated `steps` times if it is a scan.
+  void open_segment(const ir::Segment& segment);
+
+ private:
+  Text& text_;
+  std::map<const ir::Block*, std::string> calls_;
+};
+
+}  // namespace dynjit::cuda

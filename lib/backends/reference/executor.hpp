@@ -1,0 +1,11 @@
+// The plain back end that the others are checked against. It computes in double, whatever the arrays hold.
+#pragma once
+
+#include "backends/runner.hpp"
+#include "request/request.hpp"
+
+namespace dynjit::reference {
+
+std::shared_ptr<Runner> prepare(Signature signature, request::Request request);
+
+}  // namespace dynjit::reference

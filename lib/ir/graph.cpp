@@ -1,0 +1,202 @@
+#include "ir/graph.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "support/fail.hpp"
+
+namespace dynjit::ir {
+namespace {
+
+[[noreturn]] void refuse_program_size() {
+  fail(Code::limit_exceeded,
+       "the kernel passes the limit on program size ({} traced values); lock some joints, or ask for fewer frames or "
+       "outputs",
+       Graph::kMaxNodes);
+}
+
+}  // namespace
+
+Graph::Graph() : regions(1), buckets_(std::size_t{1} << 12) {
+  constant(0);
+  constant(1);
+}
+
+Value Graph::constant(double number) {
+  const double magnitude = std::abs(number);
+  auto [entry, is_new] = constants_.try_emplace(std::bit_cast<std::uint64_t>(magnitude));
+  if (is_new) {
+    entry->second = leaf(Op::constant, kTop, pool_.size());
+    pool_.push_back(magnitude);
+  }
+  return entry->second.negated_if(number < 0);
+}
+
+double Graph::number(Value constant) const {
+  const double magnitude = pool_[nodes[constant.node()].number(0)];
+  return constant.negated() ? -magnitude : magnitude;
+}
+
+Value Graph::input(int array, int element, RegionId region) {
+  return intern({Op::input, strand, region, {Value(array), Value(element), kZero}});
+}
+
+Value Graph::add(Value a, Value b) {
+  if (a == kZero) return b;
+  if (b == kZero) return a;
+  if (a == -b) return kZero;
+  if (is_constant(a) && is_constant(b)) return constant(number(a) + number(b));
+  if (b < a) std::swap(a, b);
+  return arithmetic(Op::add, a.magnitude(), b.negated_if(a.negated())).negated_if(a.negated());
+}
+
+Value Graph::mul(Value a, Value b) {
+  if (b < a) std::swap(a, b);
+  if (a == kZero) return kZero;
+  if (a.magnitude() == kOne) return b.negated_if(a.negated());
+  if (is_constant(a) && is_constant(b)) return constant(number(a) * number(b));
+  return arithmetic(Op::mul, a.magnitude(), b.magnitude()).negated_if(a.negated() != b.negated());
+}
+
+Value Graph::div(Value a, Value b) {
+  if (a == kZero) return kZero;
+  if (is_constant(b)) return is_constant(a) ? constant(number(a) / number(b)) : mul(a, constant(1 / number(b)));
+  return arithmetic(Op::div, a.magnitude(), b.magnitude()).negated_if(a.negated() != b.negated());
+}
+
+Value Graph::sqrt(Value a) { return is_constant(a) ? constant(std::sqrt(number(a))) : arithmetic(Op::sqrt, a); }
+
+Value Graph::sin(Value a) {
+  return is_constant(a) ? constant(std::sin(number(a))) : arithmetic(Op::sin, a.magnitude()).negated_if(a.negated());
+}
+
+Value Graph::cos(Value a) {
+  return is_constant(a) ? constant(std::cos(number(a))) : arithmetic(Op::cos, a.magnitude());
+}
+
+Value Graph::select(Value test, Value if_negative, Value otherwise) {
+  if (if_negative == otherwise) return otherwise;
+  if (is_constant(test)) return number(test) < 0 ? if_negative : otherwise;
+  return arithmetic(Op::select, test, if_negative, otherwise);
+}
+
+Value Graph::apply(Op op, const std::array<Value, 3>& operands) {
+  const auto [a, b, c] = operands;
+  switch (op) {
+    case Op::copy:
+      return a;
+    case Op::sqrt:
+      return sqrt(a);
+    case Op::sin:
+      return sin(a);
+    case Op::cos:
+      return cos(a);
+    case Op::add:
+      return add(a, b);
+    case Op::mul:
+      return mul(a, b);
+    case Op::div:
+      return div(a, b);
+    case Op::select:
+      return select(a, b, c);
+    default:
+      fail(Code::internal, "only traced arithmetic can be applied");
+  }
+}
+
+Value Graph::storable(Value value, RegionId region) {
+  const Node& node = nodes[value.node()];
+  const bool has_writer = arity(node.op) > 0 || (node.op == Op::result && !value.negated());
+  if (region == kTop) region = node.region;
+  return has_writer && node.region == region ? value : intern({Op::copy, strand, region, {value, kZero, kZero}});
+}
+
+RegionId Graph::open(Region::Kind kind) {
+  if (kind <= regions[open_].kind) fail(Code::internal, "a scan cannot lie inside a loop or another scan");
+  if (regions.size() > std::numeric_limits<RegionId>::max()) refuse_program_size();
+  regions.push_back({.kind = kind, .parent = open_, .begin = static_cast<NodeId>(nodes.size())});
+  return open_ = regions.size() - 1;
+}
+
+void Graph::close() {
+  regions[open_].end = nodes.size();
+  open_ = regions[open_].parent;
+}
+
+Value Graph::operand(std::vector<Value> rows, int record) {
+  if (std::all_of(rows.begin(), rows.end(), [&](Value row) { return row == rows[0]; })) return rows[0];
+  for (Value& row : rows) {
+    if (region_of(row) == open_) fail(Code::internal, "an iteration can read only values made outside its loop");
+    row = storable(row);
+  }
+  std::vector<Region::Column>& columns = regions[open_].columns;
+  const Value value = leaf(Op::operand, open_, columns.size());
+  columns.push_back({value.node(), record, std::move(rows)});
+  return value;
+}
+
+void Graph::yield(RegionId loop, std::vector<Value> values) {
+  Region& region = regions[loop];
+  region.yields = std::move(values);
+  for (int row = 0; row < region.rows; ++row) {
+    for (std::size_t column = 0; column < region.yields.size(); ++column)
+      leaf(Op::result, region.parent, loop, row, column);
+  }
+}
+
+Value Graph::carry(RegionId scan, Value initial) {
+  std::vector<Region::Carry>& carries = regions[scan].carries;
+  const Value value = leaf(Op::carry, scan, carries.size());
+  carries.push_back({value.node(), initial, value});
+  return value;
+}
+
+Value Graph::last(RegionId scan, int carry_index) { return leaf(Op::last, kTop, scan, carry_index); }
+
+Value Graph::leaf(Op op, RegionId region, std::uint32_t first, std::uint32_t second, std::uint32_t third) {
+  return append({op, strand, region, {Value(first), Value(second), Value(third)}});
+}
+
+Value Graph::arithmetic(Op op, Value a, Value b, Value c) {
+  RegionId innermost = kTop;
+  for (const Value operand : {a, b, c}) {
+    if (regions[region_of(operand)].kind > regions[innermost].kind) innermost = region_of(operand);
+  }
+  return intern({op, strand, innermost, {a, b, c}});
+}
+
+NodeId& Graph::bucket(const Node& node) {
+  std::uint64_t hash = static_cast<std::uint64_t>(node.op) << 16 | node.region;
+  for (const Value argument : node.arguments) hash = (std::rotl(hash, 23) ^ argument.bits()) * 0x9E3779B97F4A7C15U;
+  for (std::size_t at = hash >> 32;; ++at) {
+    NodeId& entry = buckets_[at & (buckets_.size() - 1)];
+    const Node& held = nodes[entry];
+    if (entry == 0 || (held.op == node.op && held.region == node.region && held.arguments == node.arguments))
+      return entry;
+  }
+}
+
+Value Graph::intern(const Node& node) {
+  if (2 * interned_ >= buckets_.size()) {
+    for (const NodeId id : std::exchange(buckets_, std::vector<NodeId>(2 * buckets_.size()))) {
+      if (id != 0) bucket(nodes[id]) = id;
+    }
+  }
+  NodeId& entry = bucket(node);
+  if (entry == 0) {
+    entry = append(node).node();
+    ++interned_;
+  }
+  return Value(entry);
+}
+
+Value Graph::append(const Node& node) {
+  if (nodes.size() >= kMaxNodes) refuse_program_size();
+  nodes.push_back(node);
+  return Value(nodes.size() - 1);
+}
+
+}  // namespace dynjit::ir

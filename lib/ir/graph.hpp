@@ -1,0 +1,162 @@
+// The traced computation: scalar nodes in topological order, folded as they are made.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+namespace dynjit::ir {
+
+using NodeId = std::uint32_t;
+
+/// A node with a sign. Negation is free because it lives on the edge.
+class Value {
+ public:
+  constexpr Value() = default;
+  constexpr explicit Value(NodeId node, bool negated = false) : bits_(node << 1 | (negated ? 1U : 0U)) {}
+
+  constexpr NodeId node() const { return bits_ >> 1; }
+  constexpr bool negated() const { return (bits_ & 1) != 0; }
+  constexpr std::uint32_t bits() const { return bits_; }
+  constexpr Value magnitude() const { return Value(node()); }
+  /// Node 0 is the constant zero, which has no sign.
+  constexpr Value negated_if(bool flip) const { return Value(node(), flip != negated() && node() != 0); }
+  constexpr Value operator-() const { return negated_if(true); }
+  constexpr auto operator<=>(const Value&) const = default;
+
+ private:
+  std::uint32_t bits_ = 0;
+};
+
+inline constexpr Value kZero{0};
+inline constexpr Value kOne{1};
+
+enum class Op : std::uint8_t {
+  // Leaves, whose arguments are numbers.
+  constant,  ///< (index in the pool)
+  input,     ///< (array, element); of the current step where the region is a scan
+  operand,   ///< (column): what the current iteration of a loop reads
+  result,    ///< (loop's region, row, column): what an iteration gave
+  carry,     ///< (index): a scan's state at the start of the current step
+  last,      ///< (scan's region, index): that state after the final step
+  // Arithmetic, whose arguments are Values.
+  copy,
+  sqrt,
+  sin,
+  cos,
+  add,
+  mul,
+  div,
+  fma,     ///< a b + c; made only by `optimise`
+  select,  ///< a < 0 ? b : c
+};
+
+constexpr int arity(Op op) { return op < Op::copy ? 0 : op < Op::add ? 1 : op < Op::fma ? 2 : 3; }
+
+using RegionId = std::uint16_t;
+inline constexpr RegionId kTop = 0;
+
+/// A hint that code of different strands, such as two limbs, can run side by side.
+using Strand = std::uint8_t;
+
+struct Node {
+  Op op = Op::constant;
+  Strand strand = 0;
+  RegionId region = kTop;  ///< The innermost loop or scan that the value varies with, so invariants hoist themselves.
+  std::array<Value, 3> arguments;
+
+  std::span<const Value> operands() const { return {arguments.data(), static_cast<std::size_t>(arity(op))}; }
+  /// A leaf's argument.
+  std::uint32_t number(int which) const { return arguments[which].node(); }
+};
+
+/// The top level, the body of a parallel loop or the body of a scan.
+struct Region {
+  enum class Kind { top, scan, loop };  // In the order of their nesting.
+  Kind kind = Kind::top;
+  RegionId parent = kTop;
+  NodeId begin = 0;  ///< The nodes made while it was open; a loop's results start at `end`.
+  NodeId end = 0;
+
+  // A loop maps rows of operands to rows of results.
+  struct Column {
+    NodeId node = 0;
+    int record = 0;  ///< Columns that were read together, and so are best stored together.
+    std::vector<Value> rows;
+  };
+  int rows = 0;
+  std::vector<Column> columns;
+  std::vector<Value> yields;  ///< The body's value for each column of results.
+
+  // A scan carries state from step to step.
+  struct Carry {
+    NodeId node = 0;
+    Value initial;
+    Value next;
+  };
+  bool backward = false;
+  std::vector<Carry> carries;
+
+  NodeId result(int row, int column) const { return end + row * yields.size() + column; }
+};
+
+class Graph {
+ public:
+  /// Tracing stops with an error past this many nodes.
+  static constexpr std::size_t kMaxNodes = std::size_t{1} << 22;
+
+  Graph();
+
+  Value constant(double number);
+  Value input(int array, int element, RegionId region = kTop);
+  Value add(Value a, Value b);
+  Value mul(Value a, Value b);
+  Value div(Value a, Value b);
+  Value sqrt(Value a);
+  Value sin(Value a);
+  Value cos(Value a);
+  Value select(Value test, Value if_negative, Value otherwise);
+  /// One of the above, by its Op.
+  Value apply(Op op, const std::array<Value, 3>& operands);
+
+  /// The same number, from a node that can be told to store it within `region`.
+  Value storable(Value value, RegionId region = kTop);
+
+  RegionId open(Region::Kind kind);
+  void close();
+  RegionId open_region() const { return open_; }
+  /// What the open loop's iterations read: one value for each row.
+  Value operand(std::vector<Value> rows, int record);
+  /// Makes the result nodes of a closed loop.
+  void yield(RegionId loop, std::vector<Value> values);
+  Value carry(RegionId scan, Value initial);
+  Value last(RegionId scan, int carry_index);
+
+  bool is_constant(Value value) const { return nodes[value.node()].op == Op::constant; }
+  double number(Value constant) const;
+  RegionId region_of(Value value) const { return nodes[value.node()].region; }
+  bool is_loop(RegionId region) const { return regions[region].kind == Region::Kind::loop; }
+
+  std::vector<Node> nodes;
+  std::vector<Region> regions;
+  Strand strand = 0;  ///< Given to new nodes.
+  /// A loop whose rows times body come to at most this many nodes is unrolled.
+  std::size_t unroll_limit = 0;
+
+ private:
+  Value leaf(Op op, RegionId region, std::uint32_t first, std::uint32_t second = 0, std::uint32_t third = 0);
+  Value arithmetic(Op op, Value a, Value b = kZero, Value c = kZero);
+  Value intern(const Node& node);
+  Value append(const Node& node);
+  NodeId& bucket(const Node& node);
+
+  std::vector<double> pool_;
+  std::unordered_map<std::uint64_t, Value> constants_;
+  std::vector<NodeId> buckets_;  ///< Open addressing; 0 is empty.
+  std::size_t interned_ = 0;
+  RegionId open_ = kTop;
+};
+
+}  // namespace dynjit::ir

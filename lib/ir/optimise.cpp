@@ -1,0 +1,115 @@
+// Contraction into FMAs happens here and nowhere else, so that every schedule rounds alike.
+#include "ir/program.hpp"
+
+namespace dynjit::ir {
+namespace {
+
+class Fuser {
+ public:
+  explicit Fuser(Program& program) : nodes_(program.graph.nodes), uses_(Liveness(program).uses) {}
+
+  void run() {
+    for (NodeId id = 0; id < nodes_.size(); ++id) {
+      if (is_live_sum(id) && !fuse_product(id) && !thread_into_chain(id, 1)) thread_into_chain(id, 0);
+    }
+    fuse_shared_products();
+  }
+
+ private:
+  bool is_live_sum(NodeId id) const { return uses_[id] > 0 && nodes_[id].op == Op::add; }
+
+  bool is_beside(Value value, Op op, const Node& user) const {
+    const Node& node = nodes_[value.node()];
+    return node.op == op && node.region == user.region && node.strand == user.strand;
+  }
+
+  bool is_private(Value value, Op op, const Node& user) const {
+    return uses_[value.node()] == 1 && is_beside(value, op, user);
+  }
+
+  void absorb(Node& sum, int side) {
+    const Value product = sum.arguments[side];
+    const std::array<Value, 3> factors = nodes_[product.node()].arguments;
+    sum.op = Op::fma;
+    sum.arguments = {factors[0].negated_if(product.negated()), factors[1], sum.arguments[1 - side]};
+  }
+
+  /// x + a b. The later product is tried first, since the earlier one's factors would have to stay alive.
+  bool fuse_product(NodeId id) {
+    Node& sum = nodes_[id];
+    for (const int side : {1, 0}) {
+      if (is_private(sum.arguments[side], Op::mul, sum)) {
+        absorb(sum, side);
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /// x + (a b + c d) becomes (x + a b) + c d, where x is ready before the chain starts.
+  bool thread_into_chain(NodeId id, int side) {
+    constexpr int kLongestChain = 8;
+    Node& sum = nodes_[id];
+    const Value head = sum.arguments[side];
+    const Value addend = sum.arguments[1 - side];
+    if (!is_private(head, Op::fma, sum)) return false;
+    Value tail = head;
+    for (int length = 0; length < kLongestChain && is_private(tail, Op::fma, sum); ++length) {
+      tail = nodes_[tail.node()].arguments[2].negated_if(tail.negated());
+    }
+    if (!is_private(tail, Op::mul, sum) || tail.node() < addend.node()) return false;
+
+    nodes_[tail.node()].op = Op::fma;
+    nodes_[tail.node()].arguments[2] = addend.negated_if(tail.negated());
+    const auto [a, b, c] = nodes_[head.node()].arguments;
+    sum.op = Op::fma;
+    sum.arguments = {a.negated_if(head.negated()), b, c.negated_if(head.negated())};
+    return true;
+  }
+
+  /// A product that only sums use vanishes if each of them takes it in.
+  void fuse_shared_products() {
+    const auto shared_side = [&](const Node& sum) {
+      if (sum.arguments[0].node() == sum.arguments[1].node()) return -1;
+      return is_beside(sum.arguments[1], Op::mul, sum) ? 1 : is_beside(sum.arguments[0], Op::mul, sum) ? 0 : -1;
+    };
+    std::vector<std::uint32_t> takers(nodes_.size());
+    for (const bool rewrite : {false, true}) {
+      for (NodeId id = 0; id < nodes_.size(); ++id) {
+        const int side = is_live_sum(id) ? shared_side(nodes_[id]) : -1;
+        if (side < 0) continue;
+        const NodeId product = nodes_[id].arguments[side].node();
+        if (!rewrite) {
+          ++takers[product];
+        } else if (takers[product] == uses_[product]) {
+          absorb(nodes_[id], side);
+        }
+      }
+    }
+  }
+
+  std::vector<Node>& nodes_;
+  std::vector<std::uint32_t> uses_;
+};
+
+void give_stores_writers(Program& program) {
+  Graph& graph = program.graph;
+  graph.strand = 0;
+  for (Array& array : program.arrays) {
+    for (Value& value : array.values) {
+      if (value != kZero) value = graph.storable(value, array.writer);
+    }
+  }
+  for (Region& region : graph.regions) {
+    for (Region::Carry& carry : region.carries) carry.next = graph.storable(carry.next);
+  }
+}
+
+}  // namespace
+
+void optimise(Program& program) {
+  give_stores_writers(program);
+  Fuser(program).run();
+}
+
+}  // namespace dynjit::ir

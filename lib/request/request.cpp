@@ -1,0 +1,198 @@
+#include "request/request.hpp"
+
+#include <charconv>
+
+#include "request/parameters.hpp"
+#include "support/fail.hpp"
+#include "support/names.hpp"
+
+namespace dynjit::request {
+
+using namespace algo;
+
+namespace {
+
+constexpr std::array<std::string_view, 3> kSuffixes = {"", "_vjp", "_jvp"};  // By Mode.
+
+const Algorithm& find_algorithm(std::string_view name) {
+  std::vector<std::string> names;
+  for (const Algorithm& row : registry()) {
+    if (!name.empty() && name == row.alias) return row;
+    names.push_back(row.name);
+  }
+  return registry()[index_of("algorithm", name, names)];
+}
+
+void parse_name(std::string_view text, Request& request) {
+  for (std::size_t begin = 0; begin <= text.size();) {
+    std::string_view word = text.substr(begin, text.find('+', begin) - begin);
+    begin += word.size() + 1;
+    const Mode mode = word.ends_with(kSuffixes[1]) ? Mode::vjp : word.ends_with(kSuffixes[2]) ? Mode::jvp : Mode::plain;
+    const std::string_view suffix = kSuffixes[static_cast<int>(mode)];
+    word.remove_suffix(suffix.size());
+    const Algorithm& row = find_algorithm(word);
+    if (!request.parts.empty() && mode != request.mode) {
+      fail(Code::invalid_argument, "{}: fused algorithms must all be plain, all _vjp or all _jvp; compile them apart",
+           in_quotes(text));
+    }
+    if (std::find(request.parts.begin(), request.parts.end(), &row) != request.parts.end()) {
+      fail(Code::invalid_argument, "{} names {} twice; name it once", in_quotes(text), row.name);
+    }
+    request.name += fmt::format("{}{}{}", request.parts.empty() ? "" : "+", row.name, suffix);
+    request.parts.push_back(&row);
+    request.mode = mode;
+  }
+}
+
+void take_options(const KernelOptions& options, Request& request) {
+  for (const Algorithm* part : request.parts) {
+    if (options.f_ext && (part->traits & kRefusesWrenches) != 0) {
+      fail(Code::unsupported, "{} does not take f_ext; leave it out, or use the _jvp of the gradient, which does",
+           part->name);
+    }
+  }
+  if (options.f_ext && !request.has(kTakesWrenches))
+    fail(Code::invalid_argument, "{} takes no f_ext; leave it out", request.name);
+  if (options.precise && !request.has(kHasPreciseForm)) {
+    fail(Code::invalid_argument, "{} has no precise form; leave that option out, or use f64", request.name);
+  }
+  request.f_ext = options.f_ext;
+  request.settings.precise = options.precise;
+  if (request.has(kIntegrates)) request.settings.integrator = options.integrator;
+  std::vector<Frame> frames = frames_of(*request.skeleton, options.frames);
+  if (request.f_ext || request.has(kNeedsFrames)) {
+    if (frames.empty()) {
+      fail(Code::invalid_argument, "{}{} needs frames; name one or more links (`dynjit info` lists them)", request.name,
+           request.f_ext ? " with f_ext" : "");
+    }
+    request.settings.frames = std::move(frames);
+    request.settings.reference_frame = options.reference_frame;
+  }
+  if (std::find(options.parameters.begin(), options.parameters.end(), "inertia") != options.parameters.end()) {
+    request.inertia_bodies = bodies_of(*request.skeleton, options.inertia_bodies);
+  } else if (!options.inertia_bodies.empty()) {
+    fail(Code::invalid_argument,
+         "inertia_bodies is set, but inertia is not an input; add \"inertia\" to the parameters");
+  }
+}
+
+/// An extent is a number, a symbol, or the two multiplied, such as "2nv".
+ArrayInfo resolve(const ArgumentInfo& argument, const Request& request) {
+  const Skeleton& skeleton = *request.skeleton;
+  const std::map<std::string_view, std::int64_t> symbols = {{"", 1},
+                                                            {"nq", skeleton.tree.nq},
+                                                            {"nv", skeleton.tree.nv},
+                                                            {"F", std::ssize(request.settings.frames)},
+                                                            {"bodies", std::ssize(skeleton.linked_bodies())},
+                                                            {"T", kSteps}};
+  ArrayInfo array{argument.name};
+  for (const std::string& extent : argument.shape) {
+    std::int64_t factor = 1;
+    const char* symbol = std::from_chars(extent.data(), extent.data() + extent.size(), factor).ptr;
+    array.shape.push_back(factor * symbols.at(symbol));
+  }
+  return array;
+}
+
+const ArrayInfo* find_array(const std::vector<ArrayInfo>& arrays, std::string_view name) {
+  const auto found =
+      std::find_if(arrays.begin(), arrays.end(), [&](const ArrayInfo& array) { return array.name == name; });
+  return found == arrays.end() ? nullptr : &*found;
+}
+
+void list_primal_arrays(const KernelOptions& options, Request& request) {
+  for (const Algorithm* part : request.parts) {
+    for (const ArgumentInfo& argument : part->inputs) {
+      const ArrayInfo input = resolve(argument, request);
+      const ArrayInfo* earlier = find_array(request.primal_inputs, input.name);
+      if (earlier == nullptr)
+        request.primal_inputs.push_back(input);
+      else if (earlier->shape != input.shape) {
+        fail(Code::invalid_argument, "{}: the algorithms need {} in different shapes; compile them apart", request.name,
+             input.name);
+      }
+    }
+    for (const ArgumentInfo& argument : part->outputs) {
+      if (argument.needs_f_ext && !request.f_ext) continue;
+      ArrayInfo output = resolve(argument, request);
+      if (find_array(request.primal_outputs, output.name) != nullptr) output.name = part->name + "_" + output.name;
+      request.primal_outputs.push_back(output);
+    }
+  }
+  if (request.f_ext) request.primal_inputs.push_back(resolve({"f_ext", {"F", "6"}}, request));
+  for (const std::string& name : options.parameters) {
+    const ArrayInfo input = find_parameter(*request.skeleton, name, request.inertia_bodies).array;
+    if (find_array(request.primal_inputs, name) != nullptr)
+      fail(Code::invalid_argument, "the parameter {} is listed twice; list it once", name);
+    request.primal_inputs.push_back(input);
+  }
+}
+
+std::vector<ArrayInfo> suffixed(std::vector<ArrayInfo> arrays, std::string_view suffix) {
+  for (ArrayInfo& array : arrays) array.name += suffix;
+  return arrays;
+}
+
+void list_kernel_arrays(const KernelOptions& options, Request& request) {
+  std::vector<ArrayInfo> available = request.primal_outputs;
+  request.inputs = request.primal_inputs;
+  if (request.mode == Mode::vjp) {
+    request.inputs = concatenated(request.inputs, suffixed(request.primal_outputs, "_bar"));
+    available = suffixed(request.primal_inputs, "_bar");
+  } else if (request.mode == Mode::jvp) {
+    request.inputs = concatenated(request.inputs, suffixed(request.primal_inputs, "_dot"));
+    available = suffixed(request.primal_outputs, "_dot");
+  }
+  std::vector<std::string> names;
+  names.reserve(available.size());
+  for (const ArrayInfo& array : available) names.push_back(array.name);
+  for (const std::string& name : options.outputs.empty() ? names : options.outputs) {
+    request.kept.push_back(index_of("output", name, names));
+    if (find_array(request.outputs, name) != nullptr)
+      fail(Code::invalid_argument, "the output {} is listed twice; list it once", name);
+    request.outputs.push_back(available[request.kept.back()]);
+  }
+}
+
+void check_size(const Request& request) {
+  std::int64_t values = 0;
+  for (const ArrayInfo& array : concatenated(request.primal_inputs, request.primal_outputs)) values += array.size();
+  if (values > kMaxValues) {
+    fail(Code::limit_exceeded,
+         "{} has {} values a sample on {}, past the limit of {}; lock some joints, or use fewer frames or a contracted "
+         "form",
+         request.name, values, in_quotes(request.skeleton->tree.name), kMaxValues);
+  }
+  if (std::max(request.inputs.size(), request.outputs.size()) > kMaxArrays) {
+    fail(Code::limit_exceeded, "{} has more than {} inputs or outputs; fuse fewer algorithms", request.name,
+         kMaxArrays);
+  }
+}
+
+}  // namespace
+
+Request::Request(std::shared_ptr<const Skeleton> robot, std::string_view algorithm, const KernelOptions& options)
+    : skeleton(std::move(robot)) {
+  parse_name(algorithm, *this);
+  take_options(options, *this);
+  list_primal_arrays(options, *this);
+  list_kernel_arrays(options, *this);
+  check_size(*this);
+  check_solvable(*this);
+}
+
+bool Request::has(Trait trait) const {
+  return std::any_of(parts.begin(), parts.end(), [&](const Algorithm* part) { return (part->traits & trait) != 0; });
+}
+
+Hash Request::identity() const {
+  Hasher hasher;
+  hasher.add(model::fingerprint(skeleton->tree), name, settings.reference_frame, settings.integrator, settings.precise,
+             inertia_bodies, kept);
+  hasher.add(skeleton->linked_bodies(), settings.frames.size(), inputs.size());
+  for (const Frame& frame : settings.frames) hasher.add(frame.body, frame.given.rotation, frame.given.position);
+  for (const ArrayInfo& input : inputs) hasher.add(input.name);
+  return hasher.hash();
+}
+
+}  // namespace dynjit::request

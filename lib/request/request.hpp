@@ -1,0 +1,54 @@
+// What a user asked to compile, checked and resolved against the registry and the robot.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "algorithms/registry.hpp"
+#include "ir/program.hpp"
+
+namespace dynjit::request {
+
+using algo::Skeleton;
+
+/// The most values in one sample, and one step, of a kernel's arrays.
+inline constexpr std::int64_t kMaxValues = std::int64_t{1} << 21;
+
+enum class Mode { plain, vjp, jvp };
+
+struct Request {
+  Request(std::shared_ptr<const Skeleton> robot, std::string_view algorithm, const KernelOptions& options);
+
+  /// Whether any part has the trait.
+  bool has(algo::Trait trait) const;
+  /// Of all that changes the numbers, and of no name that the user chose.
+  Hash identity() const;
+
+  std::shared_ptr<const Skeleton> skeleton;
+  std::string name;  ///< In the registry's spelling.
+  std::vector<const algo::Algorithm*> parts;
+  Mode mode = Mode::plain;
+  algo::Settings settings;  ///< Options that no part heeds are at their defaults.
+  bool f_ext = false;
+  std::vector<int> inertia_bodies;  ///< Those whose inertia is an input.
+
+  std::vector<ArrayInfo> primal_inputs, primal_outputs;  ///< Before differentiating and choosing outputs.
+  std::vector<ArrayInfo> inputs, outputs;                ///< Of the kernel.
+  std::vector<int> kept;                                 ///< Which of all possible outputs those are.
+};
+
+/// The primal outputs of one sample.
+template <class T>
+std::vector<std::vector<T>> evaluate(const Request& request, const std::vector<ir::Series<T>>& inputs,
+                                     std::int64_t steps);
+
+/// The kernel's program, not yet optimised. See `Graph::unroll_limit`.
+ir::Program trace(const Request& request, std::size_t unroll_limit);
+
+/// Throws if the robot gives the request no answer, as when its mass matrix is singular.
+void check_solvable(const Request& request);
+
+/// A warning if the mass matrix is so ill-conditioned that f32 cannot invert it.
+std::optional<std::string> conditioning_warning(const Skeleton& skeleton);
+
+}  // namespace dynjit::request

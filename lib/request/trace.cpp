@@ -1,0 +1,46 @@
+#include "ir/differentiate.hpp"
+#include "ir/record.hpp"
+#include "request/parameters.hpp"
+#include "request/request.hpp"
+#include "support/fail.hpp"
+
+namespace dynjit::request {
+
+template <class T>
+std::vector<std::vector<T>> evaluate(const Request& request, const std::vector<ir::Series<T>>& inputs,
+                                     std::int64_t steps) {
+  std::map<std::string, ir::Series<T>> named;
+  for (std::size_t k = 0; k < inputs.size(); ++k) named[request.primal_inputs[k].name] = inputs[k];
+  const algo::Robot<T> robot = make_robot(*request.skeleton, request.settings, request.inertia_bodies, named);
+
+  std::vector<std::vector<T>> outputs;
+  for (const algo::Algorithm* part : request.parts) {
+    algo::Call<T> call{robot, named, steps};
+    part->body(call);
+    for (std::size_t k = 0; k < part->outputs.size(); ++k) {
+      if (part->outputs[k].needs_f_ext && !request.f_ext) continue;
+      if (k >= call.outputs.size() ||
+          std::ssize(call.outputs[k]) != request.primal_outputs[outputs.size()].size(steps)) {
+        fail(Code::internal, "{} does not give {} in the shape that its registry row states", part->name,
+             part->outputs[k].name);
+      }
+      outputs.push_back(std::move(call.outputs[k]));
+    }
+  }
+  return outputs;
+}
+
+template std::vector<std::vector<double>> evaluate(const Request&, const std::vector<ir::Series<double>>&,
+                                                   std::int64_t);
+
+ir::Program trace(const Request& request, std::size_t unroll_limit) {
+  ir::Program program = ir::record(
+      request.primal_inputs, request.primal_outputs, request.mode == Mode::plain ? unroll_limit : ir::Graph::kMaxNodes,
+      [&](const std::vector<ir::Series<ir::Traced>>& inputs) { return evaluate(request, inputs, 1); });
+  if (request.mode == Mode::vjp) ir::reverse_mode(program);
+  if (request.mode == Mode::jvp) ir::forward_mode(program);
+  ir::keep_outputs(program, request.kept);
+  return program;
+}
+
+}  // namespace dynjit::request
