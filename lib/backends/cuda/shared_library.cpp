@@ -73,7 +73,8 @@ SharedLibrary::SharedLibrary(void* handle) : handle_(handle) {
 void* SharedLibrary::symbol(const char* name) const {
   void* address = dlsym(handle_, name);
   if (address == nullptr) {
-    fail(Code::unavailable, "'{}' has no function {}, so it is older than CUDA 12.0; install a newer one",
+    fail(Code::unavailable,
+         "'{}' has no function {}, so it is another library or older than CUDA 12.0; install a newer one",
          path_.native(), name);
   }
   return address;

@@ -1,0 +1,30 @@
+#include "dynjit/gpu.hpp"
+
+#include "api/recipe.hpp"
+#include "backends/cuda/ahead_of_time.hpp"
+#include "backends/cuda/diagnosis.hpp"
+#include "backends/cuda/executor.hpp"
+#include "backends/cuda/tuner.hpp"
+
+namespace dynjit::gpu {
+
+CompileReport compile(const Model& model, std::string_view algorithm, Dtype dtype, const KernelOptions& options,
+                      std::string_view architecture) {
+  return cuda::compile(make_recipe(model, algorithm, dtype, options), options, architecture);
+}
+
+std::string cuda_source(const Model& model, std::string_view algorithm, Dtype dtype, const KernelOptions& options,
+                        std::string_view architecture) {
+  return cuda::source_text(make_recipe(model, algorithm, dtype, options), options, architecture);
+}
+
+TuneResult tune(const Model& model, std::string_view algorithm, Dtype dtype, const KernelOptions& options,
+                const TuneOptions& tuning) {
+  return cuda::tune(make_recipe(model, algorithm, dtype, options), options.executor.device, options.gpu, tuning);
+}
+
+Diagnosis diagnose() { return cuda::diagnose(); }
+
+void release_unused() { cuda::release_unused(); }
+
+}  // namespace dynjit::gpu
