@@ -27,7 +27,7 @@ class Kernels(CommandTest):
     def test_emit(self):
         self.assertIn("__global__", self.dynjit("emit", ARM, "inverse_dynamics").stdout)
         header = self.dynjit("emit", ARM, "inverse_dynamics", "mass_matrix", "--header").stdout
-        for word in ("__device__", "my_arm", "inverse_dynamics", "mass_matrix"):
+        for word in ("__device__", "DYNJIT_NAMESPACE", "inverse_dynamics", "mass_matrix"):
             self.assertIn(word, header)
 
     def test_eval_on_the_emulated_driver(self):
