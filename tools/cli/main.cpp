@@ -85,7 +85,7 @@ void declare_compile(CLI::App& app, Request& request) {
 void declare_emit(CLI::App& app, Request& request) {
   CLI::App& command = add_kernel_command(app, "emit", "Print a kernel's CUDA source", Algorithms::several, request);
   Flags flags(command);
-  flags.toggle("--header", request.header, "Print device functions for your own kernels");
+  CLI::Option* header = flags.toggle("--header", request.header, "Print device functions for your own kernels");
   flags
       .value("--arch", "ARCH", "Such as sm_90 (default: the GPU's, else sm_80)",
              [&](const std::string& text) { request.architectures = {text}; })
