@@ -1,3 +1,1 @@
-if(TARGET dynjit_cli)
-  dynjit_python_test(cli)
-endif()
+dynjit_python_test(cli)

@@ -1,7 +1,3 @@
-if(NOT TARGET dynjit)
-  return()
-endif()
-
 # These link the shared library, as users do.
 dynjit_test(package dynjit Threads::Threads)
 set_target_properties(test_package PROPERTIES UNITY_BUILD ON)

@@ -1,7 +1,3 @@
-if(NOT TARGET dynjit)
-  return()
-endif()
-
 find_package(CLI11 2 REQUIRED)
 find_package(fmt REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
