@@ -125,6 +125,11 @@ class InputText(CommandTest):
         for content, phrase in [
             ("", "is empty"),
             (clean[:-20], "not valid JSON near 'a'[1]"),
+            (f"```json\n{clean}\n```", "Markdown fence"),
+            (f"// states\n{clean}", "line 1, column 1: JSON has no comments"),
+            (clean[:-1] + ",\n}", "trailing comma"),
+            (clean.replace("]]", "],]"), "trailing comma"),
+            (repr(STATE), "double quotes"),
             (clean + clean, "not valid JSON"),
             (clean + "\0 more", "is zero"),
             (b"\x93NUMPY" + bytes(64), "binary"),

@@ -84,6 +84,14 @@ class Describing(CommandTest):
         self.assertIn("rear_left_foot", info["frames"])
         self.assertIn("rear_left_foot", self.dynjit("info", QUADRUPED).stdout)
 
+    def test_other_commands_point_to_the_warnings(self):
+        robot = self.folder / "odd.urdf"
+        robot.write_text(re.sub(r'izz="[^"]+"', 'izz="9"', ARM.read_text(), count=2))
+        warnings = self.result("info", robot, "--json")["warnings"]
+        self.assertIn("triangle inequality", warnings[0])
+        self.assertIn(warnings[0], self.dynjit("info", robot).stdout)
+        self.assertIn(f"has {len(warnings)} warning", self.dynjit("eval", robot, "crba", "--random", "1").stderr)
+
     def test_algorithms(self):
         row = next(row for row in self.result("algorithms", "--json") if row["name"] == "mass_matrix")
         self.assertEqual((row["alias"], row["outputs"][0]["shape"]), ("crba", ["nv", "nv"]))

@@ -1,6 +1,4 @@
 // info, algorithms and doctor.
-#include <algorithm>
-#include <cmath>
 #include <nlohmann/json.hpp>
 #include <thread>
 
@@ -30,12 +28,6 @@ JsonValue robot_as_json(const Model& model) {
           {"frames", model.frames()},   {"bodies", model.bodies()},
           {"neutral", model.neutral()}, {"warnings", model.warnings()}};
 }
-
-std::string index_range(int first, int count) {
-  return count == 1 ? std::to_string(first) : fmt::format("{}-{}", first, first + count - 1);
-}
-
-std::string limit_text(double limit) { return std::isfinite(limit) ? fmt::format("{:.6g}", limit) : "none"; }
 
 JsonValue arguments_as_json(const std::vector<ArgumentInfo>& arguments) {
   JsonValue list = JsonValue::array();
@@ -76,22 +68,13 @@ std::string answer_or_problem(Probe probe) {
 }  // namespace
 
 void info_command(const Request& request) {
-  const Model model = load_model(request);
+  const Model model = Model::load(request.robot.value(), request.model);
   if (request.json) return print_json_value(robot_as_json(model));
 
   std::string drawing = model.drawing();
   drawing.erase(drawing.find_last_not_of('\n') + 1);
   print_line("{}: nq {}, nv {}, {} links\n\n{}", printable(model.name()), model.nq(), model.nv(), model.frames().size(),
              drawing);
-  TextTable table = {{"joint", "type", "q", "v", "lower", "upper"}};
-  for (const JointInfo& joint : model.joints()) {
-    table.push_back({printable(joint.name), joint.type, index_range(joint.q_index, joint.nq),
-                     index_range(joint.v_index, joint.nv), limit_text(joint.lower), limit_text(joint.upper)});
-  }
-  if (!model.joints().empty()) {
-    print_line("");
-    print_text_table(table);
-  }
   const std::vector<std::string> warnings = model.warnings();
   if (!warnings.empty()) print_line("\nwarning: {}", joined(warnings, "\nwarning: "));
 }

@@ -1,8 +1,11 @@
 // compile, emit and tune.
+#include <unistd.h>
+
 #include <nlohmann/json.hpp>
 
 #include "commands.hpp"
 #include "machine.hpp"
+#include "messages.hpp"
 #include "terminal.hpp"
 
 namespace dynjit::cli {
@@ -94,6 +97,7 @@ void compile_command(const Request& request) {
   JsonValue list = JsonValue::array();
   for (const std::string& algorithm : request.algorithms) {
     for (const std::string& architecture : architectures) {
+      if (isatty(STDERR_FILENO) != 0) note("compiling {}...", printable(algorithm));
       const gpu::CompileReport report = gpu::compile(model, algorithm, request.dtype, request.kernel, architecture);
       list.push_back(report_as_json(report));
       if (!request.json) print_compile_report(report, request.report);

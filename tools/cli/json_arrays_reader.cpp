@@ -41,10 +41,23 @@ void disguise_non_finite(std::string& text) {
   }
 }
 
+/// Names a common slip that stopped the parser at the last character of `read`, or is empty.
+std::string_view likely_slip(std::string_view read) {
+  if (read.empty()) return {};
+  const char last = read.back();
+  const std::size_t before = read.substr(0, read.size() - 1).find_last_not_of(" \t\r\n");
+  if (last == '`') return "remove the Markdown fence around it";
+  if (last == '/' || last == '#') return "JSON has no comments; remove this one";
+  if (last == '\'') return "JSON needs double quotes; in Python, write it with json.dump";
+  const bool follows_comma = before != std::string_view::npos && read[before] == ',';
+  return (last == ']' || last == '}') && follows_comma ? "remove the trailing comma before this bracket" : "";
+}
+
 /// Takes the parser's events, so that no tree of half a million nodes is built.
 class ArrayCollector final : public nlohmann::json_sax<nlohmann::json> {
  public:
-  ArrayCollector(std::string label, Dtype dtype) : label_(std::move(label)), dtype_(dtype) {}
+  ArrayCollector(std::string_view text, std::string label, Dtype dtype)
+      : text_(text), label_(std::move(label)), dtype_(dtype) {}
 
   std::vector<JsonArray> arrays;
 
@@ -109,7 +122,7 @@ class ArrayCollector final : public nlohmann::json_sax<nlohmann::json> {
   bool boolean(bool value) override { return not_a_number(value ? "true" : "false"); }
   bool binary(binary_t& /*bytes*/) override { return not_a_number("binary data"); }
 
-  bool parse_error(std::size_t /*offset*/, const std::string& token, const nlohmann::json::exception& error) override {
+  bool parse_error(std::size_t offset, const std::string& token, const nlohmann::json::exception& error) override {
     constexpr int kNumberOverflow = 406;
     const bool in_array = in_document_ && !arrays.empty();
     if (error.id == kNumberOverflow && in_array) {
@@ -121,6 +134,9 @@ class ArrayCollector final : public nlohmann::json_sax<nlohmann::json> {
     cause.erase(0, cause.find("] ") + 2);
     const std::string last_read = "; last read: '" + token + "'";
     if (const std::size_t at = cause.find(last_read); at != std::string::npos) cause.erase(at, last_read.size());
+    if (const std::string_view slip = likely_slip(text_.substr(0, offset)); !slip.empty()) {
+      cause.erase(cause.find(": ") + 2).append(slip);
+    }
     fail(Code::invalid_argument, "{} is not valid JSON{}: {}. It should look like {}", label_,
          in_array && !open_.empty() ? " near " + place() : "", cause, kExample);
   }
@@ -175,6 +191,7 @@ class ArrayCollector final : public nlohmann::json_sax<nlohmann::json> {
     return advance();
   }
 
+  std::string_view text_;
   std::string label_;
   Dtype dtype_;
   bool in_document_ = false;
@@ -194,7 +211,7 @@ std::vector<JsonArray> parse_json_arrays(std::string text, const std::string& la
     fail(Code::invalid_argument, "{} is not JSON text: byte {} is zero", label, zero);
   }
   disguise_non_finite(text);
-  ArrayCollector collector(label, dtype);
+  ArrayCollector collector(text, label, dtype);
   nlohmann::json::sax_parse(text, &collector);
   return std::move(collector.arrays);
 }

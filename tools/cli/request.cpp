@@ -7,7 +7,11 @@ namespace dynjit::cli {
 Model load_model(const Request& request) {
   ModelOptions options = request.model;
   options.executor = request.kernel.executor;
-  return Model::load(request.robot.value(), options);
+  Model model = Model::load(request.robot.value(), options);
+  if (const std::size_t count = model.warnings().size(); count > 0) {
+    note("the robot has {} warning{}; see `dynjit info`", count, count == 1 ? "" : "s");
+  }
+  return model;
 }
 
 AnyKernel prepare_kernel(const Model& model, const Request& request) {

@@ -33,6 +33,7 @@ struct Request {
   gpu::TuneOptions tuning;
 };
 
+/// Says on stderr if the robot has warnings.
 Model load_model(const Request& request);
 
 /// Compiles the request's one algorithm. Says on stderr where it runs, if the request left that open.
