@@ -6,7 +6,7 @@ a = model.forward_dynamics(q, v, tau)  # NumPy, PyTorch, JAX or CuPy arrays, wit
 
 from dynjit._kernel import Kernel
 from dynjit._model import Model, from_string, load
-from dynjit._native import AlgorithmInfo, Joint, algorithms
+from dynjit._native import AlgorithmInfo, Joint, UnavailableError, algorithms
 from dynjit._native import version as _version
 from dynjit._options import KernelOptions, ModelOptions
 from dynjit._shapes import ArrayInfo
@@ -19,6 +19,7 @@ __all__ = [
     "KernelOptions",
     "Model",
     "ModelOptions",
+    "UnavailableError",
     "algorithms",
     "from_string",
     "load",

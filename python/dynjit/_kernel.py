@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import hashlib
 import math
+import warnings
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import numpy.typing as npt
 
 from dynjit import _dispatch, _native, _options, _progress
-from dynjit._shapes import ArrayInfo, Extents, outputs_type
+from dynjit._shapes import ArrayInfo, Extents, Shape, find_extents, outputs_type
 
 if TYPE_CHECKING:
     from dynjit._model import Model
@@ -45,7 +46,8 @@ class Kernel:
         # The reference executor tells the arrays without generating code.
         described = model._native.prepare(algorithm, "f64", self._native_options(executor="reference"))
         self.algorithm = described.algorithm()
-        self.inputs = _described(described.inputs())
+        self._native_inputs = described.inputs()
+        self.inputs = _described(self._native_inputs)
         self.outputs = _described(described.outputs())
         self._outputs_type = outputs_type(tuple(info.name for info in self.outputs))
 
@@ -76,13 +78,9 @@ class Kernel:
         """Valid random inputs by name: unit quaternions, physical inertias, small time steps."""
         extents = Extents(np.broadcast_shapes(batch), steps)
         rows, options, native = math.prod(extents.batch), self._native_options(), self.model._native
-        described = native.prepare(self._name, "f64", self._native_options(executor="reference"))
-        seeds = np.random.SeedSequence(seed).generate_state(len(self.inputs)).tolist()
         return {
-            info.name: np.array(native.random(array, rows, steps, own_seed, options), dtype).reshape(
-                extents.shape(info)
-            )
-            for info, array, own_seed in zip(self.inputs, described.inputs(), seeds, strict=True)
+            info.name: np.array(native.random(array, rows, steps, seed, options), dtype).reshape(extents.shape(info))
+            for info, array in zip(self.inputs, self._native_inputs, strict=True)
         }
 
     def __repr__(self) -> str:
@@ -96,13 +94,20 @@ class Kernel:
         return self.model.kernel(algorithm or self._name, **{**self._options, **changes})
 
     def _derivative(self, mode: Literal["vjp", "jvp"]) -> Kernel:
-        try:
-            return self._with(f"{self.algorithm}_{mode}")
-        except ValueError as error:
+        if self.algorithm.endswith(("_vjp", "_jvp")):
             raise NotImplementedError(
-                f"{self.algorithm} cannot be differentiated ({error}); for second derivatives, differentiate one of "
-                "the _gradient algorithms or call a _hessian one"
-            ) from None
+                f"{self.algorithm} cannot be differentiated; for second derivatives, differentiate one of the "
+                "_gradient algorithms or call a _hessian one"
+            )
+        name = "+".join(f"{part}_{mode}" for part in self.algorithm.split("+"))
+        return self._with(name, outputs=[f"{info.name}_dot" for info in self.outputs] if mode == "jvp" else None)
+
+    def _vjp_inputs(self, inputs: Sequence[Any], y_bars: Sequence[Any], zeros: Callable[[Shape], Any]) -> list[Any]:
+        """The `_vjp` kernel takes a cotangent for every output of the algorithm, even those left out here."""
+        given = {f"{info.name}_bar": y_bar for info, y_bar in zip(self.outputs, y_bars, strict=True)}
+        extents = find_extents(self.algorithm, self.inputs, inputs)
+        wanted = self._derivative("vjp").inputs[len(inputs) :]
+        return [*inputs, *(given[y.name] if y.name in given else zeros(extents.sample_shape(y)) for y in wanted)]
 
     def _native_options(self, **changes: Any) -> _native.KernelOptions:
         return _options.filled(_native.KernelOptions(), {"executor": "cpu", **self._options, **changes})
@@ -118,7 +123,13 @@ class Kernel:
         else:
             raise ValueError(f"{self.algorithm}: {self.inputs[0].name} is on the device '{device}'; use cpu or cuda")
         with _progress.showing(f"compiling {self.algorithm} ({dtype}, {options.executor})"):
-            prepared = self.model._native.prepare(self._name, dtype.replace("float", "f"), options)
+            try:
+                prepared = self.model._native.prepare(self._name, dtype.replace("float", "f"), options)
+            except _native.UnavailableError as error:
+                if device != "cpu" or self._options.keys() & {"executor", "vector_unit"}:
+                    raise
+                warnings.warn(f"dynjit uses its slow reference executor: {error}", RuntimeWarning, stacklevel=1)
+                prepared = self._with(executor="reference")._prepared(dtype, device)
         # If threads raced, all use the first: it may already have queued work.
         prepared = self._compiled.setdefault((dtype, device), prepared)
         if device == "cpu":

@@ -107,7 +107,8 @@ def _transposed(y_bars: Sequence[Any], *arguments: Any, kernel: Kernel, tangent_
     count = len(tangent_of.inputs)
     inputs, x_dots = arguments[:count], arguments[count:]
     y_bars = _instantiated(y_bars, tangent_of.outputs)
-    x_bars = _primitive.bind(*inputs, *y_bars, kernel=tangent_of._derivative("vjp"), tangent_of=None)
+    vjp_inputs = tangent_of._vjp_inputs(inputs, y_bars, lambda shape: jnp.zeros(shape, inputs[0].dtype))
+    x_bars = _primitive.bind(*vjp_inputs, kernel=tangent_of._derivative("vjp"), tangent_of=None)
     return [None] * count + [
         _summed_to(x_bar, x_dot.aval.shape) if ad.is_undefined_primal(x_dot) else None
         for x_bar, x_dot in zip(x_bars, x_dots, strict=True)

@@ -119,7 +119,7 @@ class _Evaluate(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *y_bars: Tensor) -> tuple[Tensor | None, ...]:
         inputs = ctx.saved_tensors
-        x_bars = _apply(ctx.kernel._derivative("vjp"), (*inputs, *y_bars))
+        x_bars = _apply(ctx.kernel._derivative("vjp"), ctx.kernel._vjp_inputs(inputs, y_bars, inputs[0].new_zeros))
         rows = zip(inputs, x_bars, ctx.needs_input_grad[1:], strict=True)
         return None, *(x_bar.sum_to_size(x.shape) if needed else None for x, x_bar, needed in rows)
 

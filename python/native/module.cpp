@@ -6,7 +6,7 @@
 namespace dynjit::python {
 namespace {
 
-PyObject* exception_for(Code code) {
+PyObject* exception_for(Code code, PyObject* unavailable) {
   switch (code) {
     case Code::invalid_argument:
     case Code::invalid_model:
@@ -17,6 +17,8 @@ PyObject* exception_for(Code code) {
       return PyExc_ValueError;
     case Code::io:
       return PyExc_OSError;
+    case Code::unavailable:
+      return unavailable;
     case Code::out_of_memory:
       return PyExc_MemoryError;
     default:
@@ -24,13 +26,13 @@ PyObject* exception_for(Code code) {
   }
 }
 
-void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
+void translate_error(const std::exception_ptr& thrown, void* unavailable) {
   try {
     std::rethrow_exception(thrown);
   } catch (const Error& error) {
     // The message may quote a file that is not UTF-8.
     const auto text = nb::steal(PyUnicode_DecodeUTF8(error.what(), std::strlen(error.what()), "backslashreplace"));
-    if (text.is_valid()) PyErr_SetObject(exception_for(error.code()), text.ptr());
+    if (text.is_valid()) PyErr_SetObject(exception_for(error.code(), static_cast<PyObject*>(unavailable)), text.ptr());
   }
 }
 
@@ -57,7 +59,11 @@ void bind_registry(nb::module_& module) {
 NB_MODULE(_native, module) {
   using namespace dynjit::python;
   nb::set_leak_warnings(false);  // The caches of PyTorch and JAX hold kernels past the interpreter's end.
-  nb::register_exception_translator(translate_error);
+  const nb::handle unavailable = PyErr_NewExceptionWithDoc(
+      "dynjit._native.UnavailableError",
+      "This machine lacks the driver, compiler or processor that the executor needs.", PyExc_RuntimeError, nullptr);
+  module.attr("UnavailableError") = unavailable;
+  nb::register_exception_translator(translate_error, unavailable.ptr());
   bind_registry(module);
   bind_options(module);
   bind_kernel(module);

@@ -42,6 +42,7 @@ def ball():
         ("forward_dynamics", {"parameters": ["inertia", "armature", "damping", "friction", "gravity"]}),
         ("forward_dynamics", {"f_ext": True, "frames": ["tip"]}),
         ("frame_pose", {"frames": ["tip"]}),
+        ("energy+bias_torque", {}),
         ("step", {"outputs": ["v_next"]}),
         ("rollout", {"parameters": ["inertia"]}),
     ],

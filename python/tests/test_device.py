@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+import dynjit
+
 pytestmark = [
     pytest.mark.emulated,
     pytest.mark.skipif(os.environ.get("DYNJIT_EMULATOR_DEVICES") != "2", reason="tools/test-python.sh runs these"),
@@ -90,5 +92,5 @@ def test_the_arrays_choose_the_device(cupy, arm, state):
 
 def test_numpy_arrays_go_to_the_gpu_when_asked(arm, state):
     assert_allclose(arm.inverse_dynamics(*state, executor="cuda"), arm.inverse_dynamics(*state), atol=1e-11)
-    with pytest.raises(RuntimeError, match="no CUDA device 2"):
+    with pytest.raises(dynjit.UnavailableError, match="no CUDA device 2"):
         arm.inverse_dynamics(*state, executor="cuda", device=2)

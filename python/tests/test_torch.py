@@ -125,6 +125,12 @@ def test_a_module_learns_its_parameter(ball):
     assert_close(layer.state_dict()["gravity"], torch.tensor([0, 0, -9.81]).double(), rtol=0, atol=1e-3)
 
 
+def test_a_second_derivative_is_refused(ball, state):
+    (q_bar,) = torch.autograd.grad(ball.gravity_torque(state[0]).sum(), state[0], create_graph=True)
+    with pytest.raises(NotImplementedError, match="_hessian"):
+        q_bar.sum().backward()
+
+
 def test_errors_name_the_argument(arm):
     q = torch.zeros(3, 7)
     for v, error, message in [
