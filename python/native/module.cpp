@@ -59,9 +59,10 @@ void bind_registry(nb::module_& module) {
 NB_MODULE(_native, module) {
   using namespace dynjit::python;
   nb::set_leak_warnings(false);  // The caches of PyTorch and JAX hold kernels past the interpreter's end.
+  const std::string name = nb::cast<std::string>(module.attr("__name__")) + ".UnavailableError";
   const nb::handle unavailable = PyErr_NewExceptionWithDoc(
-      "dynjit._native.UnavailableError",
-      "This machine lacks the driver, compiler or processor that the executor needs.", PyExc_RuntimeError, nullptr);
+      name.c_str(), "This machine lacks the driver, compiler or processor that the executor needs.", PyExc_RuntimeError,
+      nullptr);
   module.attr("UnavailableError") = unavailable;
   nb::register_exception_translator(translate_error, unavailable.ptr());
   bind_registry(module);

@@ -71,9 +71,9 @@ def test_compile_makes_one_graph_for_any_batch(ball, state):
     torch.compiler.reset()
     compiled = torch.compile(loss, fullgraph=True, dynamic=True)
     (inertia,) = tensors([ball.parameter("inertia")], state[0].device)
-    for batch in (11, 13):
+    for batch in (37, 41):  # Sizes of no other axis, which the compiler would take for the same symbol.
         inputs = [*tensors(ball.kernel("aba").random_inputs(batch).values(), inertia.device), inertia]
-        with torch.compiler.set_stance("default" if batch == 11 else "fail_on_recompile"):
+        with torch.compiler.set_stance("default" if batch == 37 else "fail_on_recompile"):
             value = compiled(*inputs)
         assert_close(value, loss(*inputs))
         assert_close(torch.autograd.grad(value, inputs), torch.autograd.grad(loss(*inputs), inputs))
