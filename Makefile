@@ -6,7 +6,7 @@ export DYNJIT_CACHE_DIR ?= $(CURDIR)/cache
 DYNJIT := build/bin/dynjit
 ARM := examples/robots/arm.urdf
 
-.PHONY: build demo test gpu-bundle lint format clean configure dev-setup
+.PHONY: build demo test benchmark gpu-bundle lint format clean configure dev-setup
 .NOTPARALLEL:
 
 build: configure
@@ -21,6 +21,10 @@ demo: build
 test: configure
 	cmake --build build --parallel $(JOBS)
 	tools/run_tests.sh $(PRESET) build --parallel $(JOBS)
+
+benchmark: build
+	cmake --build build --parallel $(JOBS) --target dynjit_benchmark
+	python3 -B tools/benchmark $(ARGS)
 
 gpu-bundle: build
 	rm -rf build/gpu-bundle

@@ -1,0 +1,165 @@
+"""Times dynjit beside its peers. It prints Markdown tables, and writes them with JSON and a plot into --out."""
+
+import argparse
+import json
+import os
+import random
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import machine
+import plot
+import robots
+from machine import BenchmarkError, say
+from parts import hessian, python_calls, scaling, speed, start, threads
+from peers import COMPILERS
+from run import Part, Run
+from tables import SHORT_NAMES, Report
+from timing import Bench, Record
+
+FORMAT = 1
+ROOT = Path(__file__).resolve().parents[2]
+PARTS = {
+    "speed": Part(speed.measure, speed.report),
+    "threads": Part(threads.measure, threads.report),
+    "hessian": Part(hessian.measure, hessian.report),
+    "start": Part(start.measure, start.report),
+    "scaling": Part(scaling.measure, scaling.report),
+    "python": Part(python_calls.measure, python_calls.report),
+}
+DEFAULT_PARTS = list(PARTS)
+
+
+def positive(word: str) -> int:
+    if int(word) < 1:
+        raise ValueError(word)
+    return int(word)
+
+
+def algorithm(word: str) -> str:
+    return {brief.lower().replace(" ", "_"): name for name, brief in SHORT_NAMES.items()}.get(word.lower(), word)
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser("python3 tools/benchmark", description=__doc__)
+
+    def add_list(name: str, about: str, *choices: str, item: Callable[[str], Any] = str, default: Any = None) -> None:
+        def comma_separated(text: str) -> list[Any]:
+            if choices and not set(text.split(",")) <= set(choices):
+                raise argparse.ArgumentTypeError(f"choose from {', '.join(choices)}")
+            return list(dict.fromkeys(map(item, text.split(","))))
+
+        about += f" ({', '.join(choices)})" if choices else ""
+        parser.add_argument(name, type=comma_separated, default=default, metavar="A,B", help=about)
+
+    add = parser.add_argument
+    add("robots", nargs="*", default=robots.DEFAULT, metavar="URDF[:floating]", help="default: the example robots")
+    add_list("--parts", "what to measure", *PARTS, default=DEFAULT_PARTS)
+    add_list("--algorithms", "full names, or id, fd, m, minv, id_gradient, fd_hessian and so on", item=algorithm)
+    add_list("--dtypes", "precisions", "f32", "f64")
+    add_list("--batches", "batch sizes", item=positive)
+    add_list("--units", "vector units", "avx512", "avx2", default=machine.vector_units())
+    add_list("--peers", "others to time", "pinocchio", "mujoco", "grid", "none", default=["pinocchio", "mujoco"])
+    add_list("--compilers", "of Pinocchio; the fastest counts", *COMPILERS, default=COMPILERS)
+    add("--rounds", type=positive, default=41, help="timings of each cell, of which the median counts")
+    add("--memory", type=positive, default=2000, metavar="MB", help="leave out batches whose arrays need more")
+    add("--seed", type=positive, default=random.randrange(1, 2**32), help="of the states; default: a new one")
+    add("--arch", default="sm_90", help="what the compile part compiles for")
+    add("--limit", type=positive, default=900, metavar="SECONDS", help="the longest that one compile may take")
+    add("--python", type=Path, default=Path(sys.executable), help="an interpreter that has the dynjit package")
+    add("--build", type=Path, default=ROOT / "build", help="dynjit's build folder")
+    add("--peers-folder", type=Path, default=os.environ.get("DYNJIT_PEERS"), help="default: BUILD/peers")
+    add("--out", type=Path, help="default: BUILD/benchmark")
+    add(
+        "--report",
+        type=Path,
+        nargs="+",
+        metavar="JSON",
+        help="only report these results; a later part replaces its like",
+    )
+    return parser.parse_intermixed_args()
+
+
+def measure(args: argparse.Namespace) -> Record:
+    timer = args.build.resolve() / "bin/dynjit_timer"
+    if not timer.exists():
+        raise BenchmarkError(f"there is no {timer}; run `make benchmark`, or pass --build")
+    with tempfile.TemporaryDirectory(prefix="dynjit-benchmark-") as scratch:
+        run = Run(
+            bench=Bench(timer, Path(scratch), args.seed, args.rounds, args.memory * 10**6),
+            build=args.build.resolve(),
+            robots=robots.parse(args.robots),
+            peer_names=args.peers,
+            peers_folder=(args.peers_folder or args.build / "peers").resolve(),
+            compilers=args.compilers,
+            algorithms=args.algorithms,
+            dtypes=args.dtypes,
+            batches=args.batches,
+            units=sorted(args.units, reverse=True),
+            python=args.python,
+            architecture=args.arch,
+            limit_seconds=args.limit,
+        )
+        about = {
+            "version": machine.first_line(run.command, "--version"),
+            "processor": machine.processor(),
+            "cores": machine.cores(),
+            "seed": args.seed,
+        }
+        parts = {}
+        for name in args.parts:
+            began, load = time.monotonic(), os.getloadavg()[0]
+            parts[name] = {**about, "load": load, "records": PARTS[name].measure(run)}
+            say(f"{name} took {time.monotonic() - began:.0f} s")
+            save(args.out, {"format": FORMAT, "parts": parts})  # A later failure then loses nothing.
+    return parts
+
+
+def read_parts(files: list[Path]) -> Record:
+    parts = {}
+    for file in files:
+        try:
+            results = json.loads(file.read_bytes())
+            if results["format"] != FORMAT or not set(results["parts"]) <= set(PARTS):
+                raise ValueError("it has another format")
+        except (ValueError, KeyError, TypeError) as error:
+            raise BenchmarkError(f"{file} is no results.json of this benchmark ({error})") from error
+        parts.update(results["parts"])
+    return parts
+
+
+def save(folder: Path, results: Record) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "results.json").write_text(json.dumps(results, indent=1) + "\n")
+
+
+def publish(parts: Record, folder: Path) -> None:
+    setups = (f"{part['version']} on {part['processor']}, {part['cores']} cores." for part in parts.values())
+    report = Report(list(dict.fromkeys(setups)))
+    for name, part in parts.items():
+        PARTS[name].report(part["records"], report)
+    save(folder, {"format": FORMAT, "parts": parts, "targets": report.targets})
+    (folder / "results.md").write_text(report.markdown(), encoding="utf-8")
+    if picture := plot.svg(parts["speed"]["records"] if "speed" in parts else []):
+        (folder / "benchmark.svg").write_text(picture, encoding="utf-8")
+    print(report.markdown(), end="")
+    say(f"the results are in {folder}")
+
+
+def main() -> int:
+    args = parse_arguments()
+    args.out = args.out or args.build / "benchmark"
+    try:
+        publish(read_parts(args.report) if args.report else measure(args), args.out)
+    except (BenchmarkError, OSError) as error:
+        say(str(error))
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

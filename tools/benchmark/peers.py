@@ -1,0 +1,85 @@
+"""Installs Pinocchio and MuJoCo into one folder and builds their timers there, each only once."""
+
+import hashlib
+import shutil
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from machine import BenchmarkError, first_line, output_of, processor, say
+
+SOURCES = Path(__file__).parent / "timers"
+PINOCCHIO = ["libpinocchio=3.9", "libboost-devel", "eigen=3.4"]
+MUJOCO = "mujoco-core==4.2.0"
+COMPILERS = ["clang++", "g++"]
+# Hidden symbols keep Eigen's code for this processor from replacing the copies in Pinocchio's URDF parser.
+FLAGS = ["-std=c++20", "-O3", "-march=native", "-DNDEBUG", "-fvisibility=hidden", "-w"]
+
+
+@dataclass(frozen=True)
+class Peer:
+    name: str
+    compiler: str
+    program: Path
+
+
+def pip_install(venv: Path, *arguments: str) -> None:
+    if not (venv / "bin/pip").exists():
+        output_of(sys.executable, "-m", "venv", venv)
+    output_of(venv / "bin/python", "-m", "pip", "install", "--quiet", *arguments)
+
+
+def build(compiler: str, arguments: list[str], reads: list[Path], stem: Path) -> Path:
+    """The output's name holds a hash of all that makes it, so checkouts can share a folder."""
+    digest = hashlib.sha256(repr([first_line(compiler, "--version"), processor(), FLAGS]).encode())
+    for file in reads:
+        digest.update(file.read_bytes())
+    output = stem.with_name(f"{stem.stem}-{compiler}-{digest.hexdigest()[:12]}{stem.suffix}")
+    if not output.exists():
+        say(f"compiling {output.name}, once")
+        partial = output.with_name(f"partial-{output.name}")
+        output_of("nice", "-n", 19, compiler, *FLAGS, *arguments, "-o", partial)
+        partial.rename(output)
+    return output
+
+
+def build_timer(name: str, compiler: str, folder: Path, include: list[Path], link: list[str]) -> Peer:
+    source, main = SOURCES / f"{name}_peer.cpp", SOURCES / "peer_timer.cpp"
+    arguments = ["-c", str(source), *(f"-isystem{path}" for path in include)]
+    code = build(compiler, arguments, [source, SOURCES / "peer.hpp"], folder / f"{name}.o")
+    program = build(compiler, [str(main), str(code), *link], [main, SOURCES / "timer.hpp", code], folder / name)
+    return Peer(name, compiler, program)
+
+
+def pinocchio(folder: Path, compilers: list[str]) -> list[Peer]:
+    prefix = folder / "pinocchio-env"
+    if not (prefix / "lib/libpinocchio_parsers.so").exists():
+        installer = next(filter(shutil.which, ("micromamba", "mamba", "conda")), None)
+        if installer is None:
+            raise BenchmarkError("Pinocchio comes from conda-forge: install micromamba, or leave it out of --peers")
+        say(f"installing Pinocchio into {prefix}")
+        output_of(
+            installer, "create", "--yes", "--prefix", prefix, "--override-channels", "-c", "conda-forge", *PINOCCHIO
+        )
+    include = [prefix / "include" / part for part in ("", "eigen3", "urdfdom_headers", "urdfdom")]
+    link = [f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-lpinocchio_parsers"]
+    for missing in (compiler for compiler in compilers if not shutil.which(compiler)):
+        say(f"{missing} is not installed, so Pinocchio may be timed below its best")
+    return [build_timer("pinocchio", compiler, folder, include, link) for compiler in filter(shutil.which, compilers)]
+
+
+def mujoco(folder: Path) -> list[Peer]:
+    venv, pattern = folder / "mujoco-venv", "lib/*/site-packages/mujoco/libmujoco.so.*"
+    if not any(venv.glob(pattern)):
+        say(f"installing MuJoCo into {venv}")
+        pip_install(venv, "--no-deps", "--only-binary=:all:", MUJOCO)
+    library = next(venv.glob(pattern))
+    link = [str(library), f"-Wl,-rpath,{library.parent}"]
+    return [build_timer("mujoco", "g++", folder, [library.parent / "include"], link)]
+
+
+def prepare(names: list[str], folder: Path, compilers: list[str]) -> list[Peer]:
+    folder.mkdir(parents=True, exist_ok=True)
+    return (pinocchio(folder, compilers) if "pinocchio" in names else []) + (
+        mujoco(folder) if "mujoco" in names else []
+    )
