@@ -17,7 +17,7 @@ std::shared_ptr<Runner> prepare_on(ExecutorKind kind, const Model& model, const 
   if (kind == ExecutorKind::cuda)
     return cuda::prepare(make_recipe(model, request.name, dtype, options), executor, options.gpu);
   if (kind == ExecutorKind::reference) return reference::prepare(signature_of(request, dtype), request);
-  return cpu::prepare(signature_of(request, dtype), program_of(request, cpu::kUnrollLimit), executor);
+  return cpu::prepare(signature_of(request, dtype), program_of(request, cpu::kTraceOptions), executor);
 }
 
 std::shared_ptr<Runner> prepare_on_best(const Model& model, const request::Request& request, Dtype dtype,

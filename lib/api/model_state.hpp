@@ -33,6 +33,6 @@ struct Model::State {
 Signature signature_of(const request::Request& request, Dtype dtype);
 
 /// The request's program, optimised.
-ir::Program program_of(const request::Request& request, std::size_t unroll_limit);
+ir::Program program_of(const request::Request& request, ir::TraceOptions options);
 
 }  // namespace dynjit

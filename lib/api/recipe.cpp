@@ -16,8 +16,8 @@ Signature signature_of(const request::Request& request, Dtype dtype) {
           Hasher().add(request.identity(), dtype).hash()};
 }
 
-ir::Program program_of(const request::Request& request, std::size_t unroll_limit) {
-  ir::Program program = request::trace(request, unroll_limit);
+ir::Program program_of(const request::Request& request, ir::TraceOptions options) {
+  ir::Program program = request::trace(request, options);
   ir::optimise(program);
   return program;
 }
@@ -27,7 +27,7 @@ cuda::Recipe make_recipe(const Model& model, std::string_view algorithm, Dtype d
   const Signature signature = signature_of(request, dtype);
   // Tracing again for each layout costs little beside NVRTC, and no kernel has to keep its graph.
   return {signature, Hash::of(cuda::generator_digest()), [request, signature](const cuda::Layout& layout) {
-            return cuda::generate_kernel(signature, program_of(request, cuda::kUnrollLimit), layout);
+            return cuda::generate_kernel(signature, program_of(request, cuda::kTraceOptions), layout);
           }};
 }
 
@@ -41,7 +41,7 @@ std::string gpu::cuda_header(const Model& model, const std::vector<std::string>&
       return earlier.signature.algorithm == request.name;
     };
     if (std::none_of(functions.begin(), functions.end(), is_same)) {
-      functions.push_back({signature_of(request, dtype), program_of(request, cuda::kUnrollLimit)});
+      functions.push_back({signature_of(request, dtype), program_of(request, cuda::kTraceOptions)});
     }
   }
   return cuda::generate_header(functions);

@@ -41,7 +41,7 @@ double Graph::number(Value constant) const {
 }
 
 Value Graph::input(int array, int element, RegionId region) {
-  return intern({Op::input, strand, region, {Value(array), Value(element), kZero}});
+  return intern({Op::input, 0, region, {Value(array), Value(element), kZero}});
 }
 
 Value Graph::add(Value a, Value b) {
@@ -168,29 +168,34 @@ Value Graph::arithmetic(Op op, Value a, Value b, Value c) {
   return intern({op, strand, innermost, {a, b, c}});
 }
 
-NodeId& Graph::bucket(const Node& node) {
+std::size_t Graph::first_bucket(const Node& node) const {
   std::uint64_t hash = static_cast<std::uint64_t>(node.op) << 16 | node.region;
   for (const Value argument : node.arguments) hash = (std::rotl(hash, 23) ^ argument.bits()) * 0x9E3779B97F4A7C15U;
-  for (std::size_t at = hash >> 32;; ++at) {
-    NodeId& entry = buckets_[at & (buckets_.size() - 1)];
-    const Node& held = nodes[entry];
-    if (entry == 0 || (held.op == node.op && held.region == node.region && held.arguments == node.arguments))
-      return entry;
+  return (hash >> 32) & (buckets_.size() - 1);
+}
+
+void Graph::grow_buckets() {
+  for (const NodeId id : std::exchange(buckets_, std::vector<NodeId>(2 * buckets_.size()))) {
+    if (id == 0) continue;
+    std::size_t at = first_bucket(nodes[id]);
+    while (buckets_[at] != 0) at = (at + 1) & (buckets_.size() - 1);
+    buckets_[at] = id;
   }
 }
 
 Value Graph::intern(const Node& node) {
-  if (2 * interned_ >= buckets_.size()) {
-    for (const NodeId id : std::exchange(buckets_, std::vector<NodeId>(2 * buckets_.size()))) {
-      if (id != 0) bucket(nodes[id]) = id;
-    }
+  if (2 * interned_ >= buckets_.size()) grow_buckets();
+  std::size_t at = first_bucket(node);
+  for (; buckets_[at] != 0; at = (at + 1) & (buckets_.size() - 1)) {
+    const Node& held = nodes[buckets_[at]];
+    // Mirrored limbs have a little work in common, and sharing it would make one wait for the other.
+    const bool may_share = held.strand == node.strand || held.strand == 0 || node.strand == 0;
+    if (may_share && held.op == node.op && held.region == node.region && held.arguments == node.arguments)
+      return Value(buckets_[at]);
   }
-  NodeId& entry = bucket(node);
-  if (entry == 0) {
-    entry = append(node).node();
-    ++interned_;
-  }
-  return Value(entry);
+  ++interned_;
+  buckets_[at] = append(node).node();
+  return Value(buckets_[at]);
 }
 
 Value Graph::append(const Node& node) {

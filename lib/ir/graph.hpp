@@ -58,7 +58,7 @@ constexpr int arity(Op op) { return op < Op::copy ? 0 : op < Op::add ? 1 : op < 
 using RegionId = std::uint16_t;
 inline constexpr RegionId kTop = 0;
 
-/// A hint that code of different strands, such as two limbs, can run side by side.
+/// A hint that code of different strands, such as two limbs, can run side by side. Strand 0 is common to all.
 using Strand = std::uint8_t;
 
 struct Node {
@@ -102,6 +102,12 @@ struct Region {
   NodeId result(int row, int column) const { return end + row * yields.size() + column; }
 };
 
+/// What suits the back end. Both can change the last bits of a result, so all layouts of a kernel share them.
+struct TraceOptions {
+  std::size_t unroll_limit = 0;  ///< A loop whose rows times body come to at most this many nodes is unrolled.
+  bool strands = false;          ///< Whether to keep strands apart, so that they can run side by side.
+};
+
 class Graph {
  public:
   /// Tracing stops with an error past this many nodes.
@@ -142,15 +148,15 @@ class Graph {
   std::vector<Node> nodes;
   std::vector<Region> regions;
   Strand strand = 0;  ///< Given to new nodes.
-  /// A loop whose rows times body come to at most this many nodes is unrolled.
-  std::size_t unroll_limit = 0;
+  TraceOptions options;
 
  private:
   Value leaf(Op op, RegionId region, std::uint32_t first, std::uint32_t second = 0, std::uint32_t third = 0);
   Value arithmetic(Op op, Value a, Value b = kZero, Value c = kZero);
   Value intern(const Node& node);
   Value append(const Node& node);
-  NodeId& bucket(const Node& node);
+  std::size_t first_bucket(const Node& node) const;
+  void grow_buckets();
 
   std::vector<double> pool_;
   std::unordered_map<std::uint64_t, Value> constants_;

@@ -38,7 +38,7 @@ void read_operands(std::span<std::byte> record, const std::function<std::span<st
 
 bool trace_loop(int rows, const std::function<std::span<std::byte>()>& body) {
   Graph& graph = Recording::graph();
-  if (rows < 2 || graph.is_loop(graph.open_region()) || graph.unroll_limit >= Graph::kMaxNodes) return false;
+  if (rows < 2 || graph.is_loop(graph.open_region()) || graph.options.unroll_limit >= Graph::kMaxNodes) return false;
   const RegionId id = graph.open(Region::Kind::loop);
   graph.regions[id].rows = rows;
   const std::span<std::byte> record = body();
@@ -50,7 +50,7 @@ bool trace_loop(int rows, const std::function<std::span<std::byte>()>& body) {
   }
   const auto is_work = [&](const Node& node) { return node.region == id && arity(node.op) > 0; };
   const std::size_t work = std::count_if(graph.nodes.begin() + graph.regions[id].begin, graph.nodes.end(), is_work);
-  if (rows * std::max(work, yields.size()) <= graph.unroll_limit) {
+  if (rows * std::max(work, yields.size()) <= graph.options.unroll_limit) {
     graph.regions[id].columns.clear();
     return false;
   }

@@ -2,11 +2,11 @@
 
 namespace dynjit::ir {
 
-Program record(const std::vector<ArrayInfo>& inputs, const std::vector<ArrayInfo>& outputs, std::size_t unroll_limit,
+Program record(const std::vector<ArrayInfo>& inputs, const std::vector<ArrayInfo>& outputs, TraceOptions options,
                const TracedFunction& function) {
   Program program;
   Graph& graph = program.graph;
-  graph.unroll_limit = unroll_limit;
+  graph.options = options;
   const Recording recording(graph);
 
   std::vector<Series<Traced>> arguments;

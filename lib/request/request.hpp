@@ -42,8 +42,8 @@ template <class T>
 std::vector<std::vector<T>> evaluate(const Request& request, const std::vector<ir::Series<T>>& inputs,
                                      std::int64_t steps);
 
-/// The kernel's program, not yet optimised. See `Graph::unroll_limit`.
-ir::Program trace(const Request& request, std::size_t unroll_limit);
+/// The kernel's program, not yet optimised.
+ir::Program trace(const Request& request, ir::TraceOptions options);
 
 /// Throws if the robot gives the request no answer, as when its mass matrix is singular.
 void check_solvable(const Request& request);

@@ -33,10 +33,11 @@ std::vector<std::vector<T>> evaluate(const Request& request, const std::vector<i
 template std::vector<std::vector<double>> evaluate(const Request&, const std::vector<ir::Series<double>>&,
                                                    std::int64_t);
 
-ir::Program trace(const Request& request, std::size_t unroll_limit) {
-  ir::Program program = ir::record(
-      request.primal_inputs, request.primal_outputs, request.mode == Mode::plain ? unroll_limit : ir::Graph::kMaxNodes,
-      [&](const std::vector<ir::Series<ir::Traced>>& inputs) { return evaluate(request, inputs, 1); });
+ir::Program trace(const Request& request, ir::TraceOptions options) {
+  if (request.mode != Mode::plain) options.unroll_limit = ir::Graph::kMaxNodes;
+  ir::Program program =
+      ir::record(request.primal_inputs, request.primal_outputs, options,
+                 [&](const std::vector<ir::Series<ir::Traced>>& inputs) { return evaluate(request, inputs, 1); });
   if (request.mode == Mode::vjp) ir::reverse_mode(program);
   if (request.mode == Mode::jvp) ir::forward_mode(program);
   ir::keep_outputs(program, request.kept);

@@ -8,8 +8,7 @@
 
 namespace dynjit::cpu {
 
-/// Loops of at most this many nodes in all are better unrolled.
-inline constexpr std::size_t kUnrollLimit = 4000;
+inline constexpr ir::TraceOptions kTraceOptions{.unroll_limit = 4000};
 
 /// Compiles an optimised program to machine code for this processor.
 std::shared_ptr<Runner> prepare(Signature signature, const ir::Program& program, Executor executor);

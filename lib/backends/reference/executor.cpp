@@ -15,7 +15,7 @@ class ReferenceRunner : public Runner {
  public:
   ReferenceRunner(Signature signature, request::Request request)
       : Runner(std::move(signature), Executor::reference()), request_(std::move(request)) {
-    if (request_.mode != request::Mode::plain) derivative_ = request::trace(request_, ir::Graph::kMaxNodes);
+    if (request_.mode != request::Mode::plain) derivative_ = request::trace(request_, {});
   }
 
   void run(const Batch& batch) const override {

@@ -6,8 +6,7 @@
 
 namespace dynjit::cuda {
 
-/// Loops of at most this many nodes in all are better unrolled. It is one number, so that all layouts round alike.
-inline constexpr std::size_t kUnrollLimit = 1500;
+inline constexpr ir::TraceOptions kTraceOptions{.unroll_limit = 1500, .strands = true};
 
 KernelSource generate_kernel(const Signature& signature, const ir::Program& program, const Layout& layout);
 
