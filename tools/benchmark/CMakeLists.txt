@@ -2,4 +2,7 @@
 add_executable(dynjit_timer timers/dynjit_timer.cpp)
 target_link_libraries(dynjit_timer PRIVATE dynjit)
 
-add_custom_target(dynjit_benchmark DEPENDS dynjit_cli dynjit_timer)
+add_executable(dynjit_kernel_counter timers/kernel_counter.cpp)
+target_link_libraries(dynjit_kernel_counter PRIVATE dynjit dynjit_emulator)
+
+add_custom_target(dynjit_benchmark DEPENDS dynjit_cli dynjit_timer dynjit_kernel_counter)

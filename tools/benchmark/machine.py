@@ -43,7 +43,7 @@ def processor() -> str:
 def vector_units() -> list[str]:
     """Widest first."""
     flags = cpu_field("flags").split()
-    return [unit for unit, flag in (("avx512", "avx512dq"), ("avx2", "avx2")) if flag in flags] or ["automatic"]
+    return [unit for unit, flag in (("avx512", "avx512dq"), ("avx2", "avx2")) if flag in flags] or ["auto"]
 
 
 def cores() -> int:

@@ -1,4 +1,4 @@
-"""Installs Pinocchio and MuJoCo into one folder and builds their timers there, each only once."""
+"""Installs the peers into one folder and builds their timers there, each only once."""
 
 import hashlib
 import shutil
@@ -11,6 +11,7 @@ from machine import BenchmarkError, first_line, output_of, processor, say
 SOURCES = Path(__file__).parent / "timers"
 PINOCCHIO = ["libpinocchio=3.9", "libboost-devel", "eigen=3.4"]
 MUJOCO = "mujoco-core==4.2.0"
+GRID = "grid-rbd==0.6.0"
 COMPILERS = ["clang++", "g++"]
 # Hidden symbols keep Eigen's code for this processor from replacing the copies in Pinocchio's URDF parser.
 FLAGS = ["-std=c++20", "-O3", "-march=native", "-DNDEBUG", "-fvisibility=hidden", "-w"]
@@ -20,7 +21,7 @@ FLAGS = ["-std=c++20", "-O3", "-march=native", "-DNDEBUG", "-fvisibility=hidden"
 class Peer:
     name: str
     compiler: str
-    program: Path
+    command: tuple[Path, ...]
 
 
 def pip_install(venv: Path, *arguments: str) -> None:
@@ -48,7 +49,7 @@ def build_timer(name: str, compiler: str, folder: Path, include: list[Path], lin
     arguments = ["-c", str(source), *(f"-isystem{path}" for path in include)]
     code = build(compiler, arguments, [source, SOURCES / "peer.hpp"], folder / f"{name}.o")
     program = build(compiler, [str(main), str(code), *link], [main, SOURCES / "timer.hpp", code], folder / name)
-    return Peer(name, compiler, program)
+    return Peer(name, compiler, (program,))
 
 
 def pinocchio(folder: Path, compilers: list[str]) -> list[Peer]:
@@ -76,6 +77,22 @@ def mujoco(folder: Path) -> list[Peer]:
     library = next(venv.glob(pattern))
     link = [str(library), f"-Wl,-rpath,{library.parent}"]
     return [build_timer("mujoco", "g++", folder, [library.parent / "include"], link)]
+
+
+def grid_python(folder: Path, install: bool) -> Path | None:
+    """The interpreter that has GRiD, if there is one."""
+    venv = folder / "grid-venv"
+    if not any(venv.glob("lib/*/site-packages/grid_rbd")):
+        if not install:
+            return None
+        say(f"installing GRiD into {venv}")
+        pip_install(venv, GRID)
+    return venv / "bin/python"
+
+
+def grid_timer(folder: Path, install: bool) -> Peer | None:
+    python = grid_python(folder, install)
+    return Peer("grid", "nvcc", (python, SOURCES / "grid_timer.py")) if python else None
 
 
 def prepare(names: list[str], folder: Path, compilers: list[str]) -> list[Peer]:

@@ -19,17 +19,18 @@ Record = dict[str, Any]
 SLICE_SECONDS = 0.002
 CELL_SECONDS = 0.4  # A cell with long calls sits out rounds to stay near this.
 FEWEST_ROUNDS = 5
-# Relative errors against the reference. The peers keep a URDF's rounded right angles, which dynjit makes exact.
-TOLERANCES = {"f32": 2e-2, "f64": 1e-8, "peer": 1e-3}
+# Relative errors against the reference.
+TOLERANCES = {"f32": 2e-2, "f64": 1e-8}
+PEER_TOLERANCE = 1e-3  # The peers keep a URDF's rounded right angles, which dynjit makes exact.
 BYTES = {"f32": 4, "f64": 8}
 
 
 class Timer:
     """A running timer program; timers/timer.hpp has the protocol."""
 
-    def __init__(self, program: Path, env: dict[str, str] | None = None) -> None:
-        self.process = subprocess.Popen([program], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=env)
-        self.name = program.name
+    def __init__(self, *command: Path, env: dict[str, str] | None = None) -> None:
+        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=env)
+        self.name = command[-1].name
 
     def __enter__(self) -> "Timer":
         return self
@@ -54,15 +55,15 @@ class Cell:
     dtype: str = "f64"
     batch: int = 1
     path: str = "launch"  # See timers/dynjit_timer.cpp.
-    unit: str = "automatic"
+    unit: str = "auto"
     threads: int = 1
     peer: Peer | None = None
 
     def describe(self) -> Record:
-        common = {"robot": self.robot.name, "algorithm": self.algorithm, "dtype": self.dtype}
+        common = {"robot": self.robot.name, "algorithm": self.algorithm, "dtype": self.dtype, "batch": self.batch}
         if self.peer:
             return {**common, "library": self.peer.name, "compiler": self.peer.compiler}
-        own = {"batch": self.batch, "path": self.path, "unit": self.unit, "threads": self.threads}
+        own = {"path": self.path, "unit": self.unit, "threads": self.threads}
         return {**common, "library": "dynjit", **own}
 
 
@@ -95,13 +96,15 @@ class Bench:
     rounds: int
     memory_bytes: int
 
-    def measure(self, cells: list[Cell]) -> list[Record]:
+    def measure(self, cells: list[Cell], timed: bool = True) -> list[Record]:
         """Leaves out the cells that a peer lacks and those whose arrays would not fit."""
         with ExitStack() as stack:
-            programs = {self.timer, *(cell.peer.program for cell in cells if cell.peer)}
-            timers = {program: stack.enter_context(Timer(program)) for program in programs}
+            commands = {(self.timer,), *(cell.peer.command for cell in cells if cell.peer)}
+            timers = {command: stack.enter_context(Timer(*command)) for command in commands}
             states: dict[Path, list[int]] = {}
             opened = [case for cell in cells if (case := self._open(cell, timers, states))]
+            if not timed:
+                return [case.record for case in opened]
             order = random.Random(self.seed)
             for round_ in range(self.rounds):
                 for case in order.sample(opened, len(opened)):
@@ -109,8 +112,8 @@ class Bench:
                         case.seconds.append(case.timer.ask("time", case.number, SLICE_SECONDS))
         return [case.result() for case in opened]
 
-    def _open(self, cell: Cell, timers: dict[Path, Timer], states: dict[Path, list[int]]) -> Opened | None:
-        robot, timer, record = cell.robot, timers[self.timer], cell.describe()
+    def _open(self, cell: Cell, timers: dict[tuple[Path, ...], Timer], states: dict[Path, list[int]]) -> Opened | None:
+        robot, timer, record = cell.robot, timers[self.timer,], cell.describe()
         convention = "mujoco" if cell.peer and cell.peer.name == "mujoco" else "pinocchio"
         file = self.scratch / f"{robot.name}-{cell.algorithm}-{convention}.states"
         if file not in states:
@@ -122,12 +125,12 @@ class Bench:
 
         settings: list[object] = [cell.dtype, cell.batch, cell.path, cell.unit, cell.threads]
         if cell.peer:
-            robot, timer, settings = for_peers(robot, self.scratch), timers[cell.peer.program], []
+            robot, timer, settings = for_peers(robot, self.scratch), timers[cell.peer.command], [cell.batch]
             record["version"] = timer.ask("version")
         reply = timer.ask("open", robot.path, robot.base, cell.algorithm, file, *settings)
         if reply is None:
             return None
         number, error = reply
-        if not math.isfinite(error) or error > TOLERANCES["peer" if cell.peer else cell.dtype]:
+        if not math.isfinite(error) or error > max(TOLERANCES[cell.dtype], PEER_TOLERANCE if cell.peer else 0):
             raise BenchmarkError(f"{cell.describe()} is {error:.1e} away from the reference, so it was not timed")
         return Opened(cell, timer, number, {**record, "error": error})

@@ -2,7 +2,7 @@
 
 from itertools import product
 
-from run import Run
+from part import Run
 from tables import Report, distinct, fastest, figure, ratio, short, where
 from timing import Cell, Record
 

@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 from machine import output_of, say
-from run import Run
+from part import Run
 from tables import Report, figure, short
 from timing import Record
 

@@ -1,8 +1,8 @@
 """A generated robot of 350 joints against one of 35."""
 
+from part import Run
 from parts.start import cold_start
 from robots import generate
-from run import Run
 from tables import Report, distinct, figure, ratio, short, where
 from timing import Cell, Record
 

@@ -3,7 +3,7 @@
 from itertools import product
 
 from machine import say
-from run import Run
+from part import Run
 from tables import CORE, Report, distinct, fastest, figure, groups, ratio, short, where
 from timing import Cell, Record
 
@@ -33,7 +33,8 @@ def report(records: list[Record], out: Report) -> None:
     units = distinct(records, "unit")
     if not units:
         return
-    columns = list(product(distinct(where(records, library="dynjit"), "dtype"), distinct(records, "batch")))
+    own = where(records, library="dynjit")
+    columns = list(product(distinct(own, "dtype"), distinct(own, "batch")))
     header = ["Robot", "Algorithm", *(f"{dtype}, {batch:,}" for dtype, batch in columns)]
     compilers = distinct(where(records, library="pinocchio"), "compiler")
     times, speedups, shares = [], [], []

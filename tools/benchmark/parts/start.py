@@ -4,8 +4,8 @@ import os
 import statistics
 import tempfile
 
+from part import Run
 from robots import Robot
-from run import Run
 from tables import Report, figure, short
 from timing import Record, Timer
 
@@ -18,7 +18,7 @@ def cold_start(run: Run, robot: Robot, algorithm: str) -> Record:
     trials = []
     for _ in range(min(PROCESSES, run.bench.rounds)):
         cache = tempfile.mkdtemp(dir=run.bench.scratch)
-        with Timer(run.bench.timer, {**os.environ, "DYNJIT_CACHE_DIR": cache}) as timer:
+        with Timer(run.bench.timer, env={**os.environ, "DYNJIT_CACHE_DIR": cache}) as timer:
             trials.append(timer.ask("start", robot.path, robot.base, algorithm))
     medians = {key: statistics.median_low(trial[key] for trial in trials) for key in trials[0]}
     return {"robot": robot.name, "algorithm": algorithm, **medians}

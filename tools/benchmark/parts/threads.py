@@ -3,7 +3,7 @@
 from itertools import product
 
 from machine import cores, say
-from run import Run
+from part import Run
 from tables import Report, distinct, fastest, groups, ratio, short
 from timing import Cell, Record
 

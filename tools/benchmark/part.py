@@ -1,4 +1,4 @@
-"""What every part of the benchmark is given."""
+"""A part of the benchmark, and what it is given."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

@@ -1,0 +1,1 @@
+dynjit_python_test(counts)

@@ -1,0 +1,63 @@
+"""No count of a core GPU kernel may rise above counts.json. To accept today's counts:
+
+DYNJIT_UPDATE_COUNTS=1 ctest --test-dir build -R '^counts$'
+"""
+
+import json
+import os
+from concurrent.futures import ThreadPoolExecutor
+from itertools import product
+from pathlib import Path
+
+from harness import BUILD, ROOT, ProgramTest
+
+TABLE = Path(__file__).with_name("counts.json")
+ROBOTS = {"humanoid": "floating", "quadruped": "floating", "arm": "fixed"}
+ALGORITHMS = [
+    "forward_dynamics_gradient",
+    "inverse_dynamics_gradient",
+    "mass_matrix_inverse",
+    "mass_matrix",
+    "forward_dynamics",
+    "inverse_dynamics",
+]
+# The most that each count may be of the stored one: with the NVRTC that made the table, and with another.
+LIMITS = {"operations": (1, 1), "instructions": (1, 1), "executed": (1.01, 1.15), "spill_bytes": (1, None)}
+
+
+def rises(stored, measured):
+    same_compiler = stored["nvrtc"] == measured["nvrtc"]
+    limits = {name: pair[0 if same_compiler else 1] for name, pair in LIMITS.items()}
+    return [
+        f"{name} rose from {stored[name]} to {measured[name]}"
+        for name, limit in limits.items()
+        if limit is not None and measured[name] > limit * stored[name]
+    ]
+
+
+class CountsTest(ProgramTest):
+    def count(self, robot, algorithm):
+        urdf, env = ROOT / f"examples/robots/{robot}.urdf", {**self.env, "CUDA_VISIBLE_DEVICES": "0"}
+        row = json.loads(
+            self.execute(BUILD / "bin/dynjit_kernel_counter", urdf, ROBOTS[robot], algorithm, env=env).stdout
+        )
+        return f"{robot} {algorithm}", {name: row[name] for name in (*LIMITS, "nvrtc")}
+
+    def test_no_count_has_risen(self):
+        with ThreadPoolExecutor(min(4, len(os.sched_getaffinity(0)))) as pool:
+            measured = dict(pool.map(lambda kernel: self.count(*kernel), product(ROBOTS, ALGORITHMS)))
+        if os.environ.get("DYNJIT_UPDATE_COUNTS") == "1":
+            lines = (f"  {json.dumps(kernel)}: {json.dumps(row)}" for kernel, row in sorted(measured.items()))
+            TABLE.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+        stored = json.loads(TABLE.read_text())
+        self.assertEqual(stored.keys(), measured.keys(), __doc__)
+        for kernel, row in measured.items():
+            with self.subTest(kernel):
+                self.assertGreater(row["executed"], row["operations"] / 2, "the counters missed the launch")
+                self.assertEqual(rises(stored[kernel], row), [], __doc__)
+
+    def test_each_rise_is_caught(self):
+        stored = {"operations": 100, "instructions": 100, "executed": 100, "spill_bytes": 0, "nvrtc": "13.0"}
+        for name in LIMITS:
+            self.assertEqual(len(rises(stored, {**stored, name: stored[name] + 4})), 1, name)
+        self.assertEqual(rises(stored, {**stored, "executed": 104, "spill_bytes": 4, "nvrtc": "12.9"}), [])

@@ -1,0 +1,41 @@
+"""The GPU, and the least time in which it could run a kernel."""
+
+import ctypes
+import json
+from pathlib import Path
+
+from machine import BenchmarkError, output_of
+from timing import Record
+
+# The numbers of CUdevice_attribute.
+ATTRIBUTES = {"kilohertz": 13, "multiprocessors": 16, "memory_kilohertz": 36, "bus_bits": 37, "f32_per_f64": 87}
+HALF_WIDTH = ("sm_70", "sm_72", "sm_75", "sm_80")  # 64 f32 lanes in a multiprocessor; later ones have 128.
+
+
+def find(command: Path) -> Record | None:
+    """The first GPU. An emulated one has no rates."""
+    devices = json.loads(output_of(command, "doctor", "--json"))["devices"]
+    if not devices:
+        return None
+    device = {"name": devices[0]["name"], "emulated": devices[0]["emulated"]}
+    if device["emulated"]:
+        return device
+    driver, value, found = ctypes.CDLL("libcuda.so.1"), ctypes.c_int(), {}
+    for name, number in ATTRIBUTES.items():
+        if status := driver.cuInit(0) or driver.cuDeviceGetAttribute(ctypes.byref(value), number, 0):
+            raise BenchmarkError(f"the driver gave error {status} when asked for the GPU's {name}")
+        found[name] = value.value
+    return {**device, **peak_rates(devices[0]["architecture"], found)}
+
+
+def peak_rates(architecture: str, attributes: dict[str, int]) -> Record:
+    """Bytes and operations a second, where an FMA is one operation."""
+    lanes = attributes["multiprocessors"] * (64 if architecture in HALF_WIDTH else 128)
+    f32 = lanes * attributes["kilohertz"] * 1e3
+    memory = 2 * attributes["memory_kilohertz"] * 1e3 * attributes["bus_bits"] / 8
+    return {"bytes": memory, "f32": f32, "f64": f32 / attributes["f32_per_f64"]}
+
+
+def floor_ns(device: Record, dtype: str, bytes_per_sample: int, operations: int) -> float:
+    """The larger of the memory and arithmetic floors of a sample."""
+    return float(1e9 * max(bytes_per_sample / device["bytes"], operations / device[dtype]))
