@@ -27,6 +27,7 @@ benchmark: build
 	python3 -B tools/benchmark $(ARGS)
 
 gpu-bundle: build
+	cmake --build build --parallel $(JOBS) --target test_cuda_hardware
 	rm -rf build/gpu-bundle
 	tools/gpu_bundle/pack.sh build build/gpu-bundle
 

@@ -16,9 +16,10 @@ if [ ! -f "$sysroot/complete" ]; then
   "${apt[@]}" install --yes --download-only --no-install-recommends libc6-dev liburdfdom-dev libconsole-bridge-dev \
     libtinyxml2-dev libspdlog-dev libfmt-dev nlohmann-json3-dev libxxhash-dev libcli11-dev
   for package in "$folder"/apt/archives/*.deb; do dpkg-deb --extract "$package" "$sysroot"; done
-  # Absolute links would lead into the host's folders.
+  # Absolute links and paths would lead into the host's folders.
   find "$sysroot" -type l -lname '/*' -print0 |
     while IFS= read -r -d '' link; do ln -sfn "$sysroot$(readlink "$link")" "$link"; done
+  find "$sysroot" -name '*.cmake' -exec sed -i -E "s|([\";])(/usr/lib/aarch64-linux-gnu/lib)|\\1$sysroot\\2|g" {} +
   touch "$sysroot/complete"
 fi
 

@@ -133,7 +133,7 @@ void doctor_command(const Request& request) {
   }
   TextTable table = {{"dynjit", version()},
                      {"CPU", fmt::format("{}, {} threads", processor_name(), threads)},
-                     {"vector units", units.empty() ? "none: the cpu executor needs AVX2" : joined(units)},
+                     {"vector units", units.empty() ? "none: the cpu executor needs x86-64 with AVX2" : joined(units)},
                      {"CUDA driver", library_text(found.driver)},
                      {"NVRTC", library_text(found.nvrtc)}};
   if (found.nvrtc.usable) table.push_back({"compiles for", joined(found.architectures, " ")});

@@ -16,6 +16,7 @@ mkdir "$bundle"
 for component in runtime development; do
   cmake --install "$build" --prefix "$bundle" --component $component --strip > /dev/null
 done
+strip "$build/bin/test_cuda_hardware" -o "$bundle/bin/test_cuda_hardware"
 # The C and C++ run-time libraries must be the machine's own.
 ldd "$bundle/bin/dynjit" | awk '$2 == "=>" && $1 !~ /^lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+|dynjit)\.so/ { print $3 }' |
   xargs cp --dereference --target-directory "$(dirname "$(find "$bundle" -name libdynjit.so)")"

@@ -61,6 +61,7 @@ class Survey:
         self.env = os.environ | {
             "LD_LIBRARY_PATH": ":".join(filter(None, libraries)),
             "DYNJIT_CACHE_DIR": cache,
+            "DYNJIT_SOURCE_DIR": str(HERE),
             "PYTHONPATH": ":".join(filter(None, [str(HERE / "python"), os.environ.get("PYTHONPATH", "")])),
         }
         self.robots = [
@@ -89,6 +90,8 @@ class Survey:
         return json.loads(self.execute(str(HERE / "bin/dynjit"), *words, "--json", text=text))
 
     def on_gpu(self, verb: str, robot: Robot, *words: str, text: str = "") -> Any:
+        if verb in ("eval", "selftest"):  # These share the GPU, so what they tuned would mislead the timings.
+            words = (*words, "--no-autotune")
         return self.dynjit(verb, *robot.words, *words, "--executor=cuda", f"--device={self.args.device}", text=text)
 
     def selftests(self) -> Iterator[Job]:
@@ -151,6 +154,7 @@ class Survey:
         return output.splitlines()[-1]
 
     def checks(self) -> Iterator[Job]:
+        yield "the C++ tests, on device 0", partial(self.execute, str(HERE / "bin/test_cuda_hardware"))
         for group in (self.frameworks, self.stored_values, self.selftests, self.layouts):
             yield from group()
 

@@ -15,7 +15,10 @@ const struct OwnCache {
   TemporaryFolder folder;
 } own_cache;
 
-std::string example_path(const std::string& robot) { return DYNJIT_SOURCE_DIR "/examples/robots/" + robot + ".urdf"; }
+std::string example_path(const std::string& robot) {
+  const char* moved = std::getenv("DYNJIT_SOURCE_DIR");  // The GPU bundle sets it.
+  return (moved != nullptr ? moved : DYNJIT_SOURCE_DIR) + ("/examples/robots/" + robot + ".urdf");
+}
 
 std::vector<std::string> listed_in(const char* variable, const std::string& otherwise) {
   const char* value = std::getenv(variable);
