@@ -8,6 +8,12 @@ from tables import CORE, Report, figure, short
 from timing import Record
 
 OVERHEAD = 1.6
+COLUMNS = {
+    "samples_per_block": "Samples a block",
+    "operations": "Operations",
+    "values": "Values",
+    "executed": "Instructions",
+}
 
 
 def measure(run: Run) -> list[Record]:
@@ -26,11 +32,11 @@ def report(records: list[Record], out: Report) -> None:
         label = [record["robot"], short(record["algorithm"])]
         overhead = record["executed"] / (record["operations"] + record["values"])
         verdict = out.judge(f"{' '.join(label)}, GPU instructions over its work", overhead, most=OVERHEAD)
-        rows.append([*label, *(figure(record[key]) for key in ("operations", "values", "executed")), verdict])
+        rows.append([*label, *(figure(record[key]) for key in COLUMNS), verdict])
     out.table(
         "GPU instructions a sample",
         "PTX instructions executed in f32 on sm_90 at the schedule for large batches, counted by the emulated driver. "
         f"The target is at most {OVERHEAD} times the traced operations plus the input and output values.",
-        ["Robot", "Algorithm", "Operations", "Values", "Instructions", "Ratio"],
+        ["Robot", "Algorithm", *COLUMNS.values(), "Ratio"],
         rows,
     )

@@ -39,7 +39,7 @@ void count(const Model& model, const std::string& algorithm) {
   std::cout << R"({"algorithm":")" << report.algorithm << R"(","nvrtc":")" << gpu::diagnose().nvrtc.version
             << R"(","operations":)" << report.operations << R"(,"values":)" << values << R"(,"instructions":)"
             << report.instructions << R"(,"executed":)" << executed << R"(,"spill_bytes":)" << report.spill_bytes
-            << "}\n";
+            << R"(,"samples_per_block":)" << report.samples_per_block << "}\n";
 }
 
 }  // namespace
