@@ -25,7 +25,10 @@ else()
   list(TRANSFORM nvidia_folders APPEND /cu13/include OUTPUT_VARIABLE cuda_headers)
   list(APPEND CMAKE_INCLUDE_PATH ${cuda_headers})
   set(DYNJIT_BUILD_COMMAND ON CACHE BOOL "")
+  set(CMAKE_UNITY_BUILD ON)  # Several times quicker from scratch.
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
   add_subdirectory(${root} library)
+  set(CMAKE_UNITY_BUILD OFF)
 
   # A wheel cannot hold links, so the file takes the soname. The run path finds the NVRTC of the `cuda` extras.
   get_target_property(soversion dynjit SOVERSION)
