@@ -45,6 +45,6 @@ if ldd "$work"/wheel/lib/*/site-packages/dynjit/{bin/dynjit,_native*.so} | grep 
   echo "build-wheel: the wheel lacks the libraries above" >&2
   exit 1
 fi
-fresh_environment git "dynjit[cuda] @ git+file://$PWD" pytest
+fresh_environment git "git+file://$PWD" "nvidia-cuda-nvrtc==13.*" pytest
 check_environment git
 echo "the wheel and the install from git both work"

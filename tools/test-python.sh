@@ -33,6 +33,7 @@ cmake -S python -B build/python -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=
 cmake --build build/python --parallel "$(nproc)"
 
 export PYTHONPATH=$PWD/build/python
+unset PYTHONDONTWRITEBYTECODE  # Each of Ray's processes would compile its modules again.
 pytest=("$python" -m pytest --quiet -p no:cacheprovider)
 if [ $# != 0 ]; then exec "${pytest[@]}" "$@"; fi
 
