@@ -155,7 +155,7 @@ def _evaluate(kernel: Kernel, values: Sequence[Any], out: Any) -> Sequence[Any]:
     find_extents(kernel.algorithm, kernel.inputs, inputs)  # Here, so that under vmap it sees the shapes of one call.
     if jax.sharding.get_abstract_mesh().manual_axes:
         # Under shard_map this makes every input vary over the same devices, so that gradients are summed over them.
-        zero = sum(jnp.zeros_like(x, shape=()) for x in inputs)
+        zero = sum(jax.lax.stop_gradient(x).ravel()[:0].sum() for x in inputs)
         inputs = [x + zero for x in inputs]
     return list(_primitive.bind(*inputs, kernel=kernel, tangent_of=None))
 
