@@ -52,6 +52,7 @@ def find_units(build: Path) -> list[Unit]:
             units.setdefault((target, *flags), Unit(target, flags)).sources.append(source)
             unclaimed.remove(source)
     unclaimed -= set(ROOT.glob("python/native/*"))  # test-python.sh has the build that claims them.
+    unclaimed -= set(ROOT.glob("tools/benchmark/timers/*_peer.cpp"))  # They need the peers' headers.
     return [*units.values(), *(Unit(source.stem, PLAIN_FLAGS, [source]) for source in sorted(unclaimed))]
 
 
