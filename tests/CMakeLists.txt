@@ -6,6 +6,10 @@ target_compile_definitions(dynjit_test_main PUBLIC DYNJIT_SOURCE_DIR="${PROJECT_
                            DYNJIT_BINARY_DIR="${PROJECT_BINARY_DIR}" DYNJIT_CATCH_MAJOR=${Catch2_VERSION_MAJOR})
 target_link_libraries(dynjit_test_main PUBLIC Catch2::Catch2)
 
+add_library(dynjit_test_runs STATIC support/kernel_runs.cpp)
+target_include_directories(dynjit_test_runs PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(dynjit_test_runs PUBLIC dynjit_api)
+
 # Tests spend their time in the library, so they are built unoptimised, which is three times quicker.
 add_compile_options(-O0)
 set_source_files_properties(support/catch_main.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -66,6 +66,10 @@ class FunctionWriter {
     return schedule.arrays[array].per_step ? fmt::format("{0} + step * {0}_size", arrays_[array]) : arrays_[array];
   }
 
+  void open_inputs(const ir::Schedule& schedule, const ir::Segment& segment) {
+    for (const int array : segment.reads) text_.line("const InputRow in_{} = {};", array, row_of(schedule, array));
+  }
+
   void open_outputs(const ir::Schedule& schedule, const ir::Segment& segment, bool together) {
     for (const int array : segment.writes) {
       text_.line("const OutputRow out_{} = {};", array, row_of(schedule, array));
@@ -78,9 +82,12 @@ class FunctionWriter {
   void write_body(const ir::Schedule& schedule, PhaseWriter& phases, bool together) {
     open_outputs(schedule, schedule.segments.back(), together);
     for (const ir::Segment& segment : schedule.segments) {
+      if (!segment.repeats) open_inputs(schedule, segment);
       phases.open_segment(segment);
-      for (const int array : segment.reads) text_.line("const InputRow in_{} = {};", array, row_of(schedule, array));
-      if (segment.repeats) open_outputs(schedule, segment, together);
+      if (segment.repeats) {
+        open_inputs(schedule, segment);
+        open_outputs(schedule, segment, together);
+      }
       together ? phases.write_cooperative(segment, 1) : phases.write_sequential(segment);
       text_.line("}}");
     }

@@ -60,10 +60,11 @@ class DeviceWriter {
     if (schedule.segments.size() > 1) text_.line("const long long steps = arguments.steps;");
     for (const int array : schedule.segments.back().writes) open_output(array);
     for (const ir::Segment& segment : schedule.segments) {
+      // What is fetched outside a time loop stays in scope for the later segments.
+      if (!segment.repeats) fetch_inputs(segment);
       phases_.open_segment(segment);
-      for (const int array : segment.reads)
-        text_.line("const InputRow in_{} = {}.fetch(worker);", array, rows(array, plan_.placement.input_zones));
       if (segment.repeats) {
+        fetch_inputs(segment);
         for (const int array : segment.writes) open_output(array);
       }
       phases_.write_cooperative(segment, plan_.placement.samples);
@@ -81,6 +82,11 @@ class DeviceWriter {
     const ir::ScheduledArray& shape = plan_.schedule.arrays[array];
     return fmt::format("Rows<{}, {}>(arguments.arrays[{}], first, samples, {})", shape.width, zones[array], array,
                        shape.per_step ? "step" : "0");
+  }
+
+  void fetch_inputs(const ir::Segment& segment) {
+    for (const int array : segment.reads)
+      text_.line("const InputRow in_{} = {}.fetch(worker);", array, rows(array, plan_.placement.input_zones));
   }
 
   void open_output(int array) {
