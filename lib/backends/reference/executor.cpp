@@ -1,5 +1,8 @@
 #include "backends/reference/executor.hpp"
 
+#include <algorithm>
+#include <cmath>
+#include <mutex>
 #include <optional>
 
 #include "backends/reference/interpreter.hpp"
@@ -37,8 +40,9 @@ class ReferenceRunner : public Runner {
       const T* row = static_cast<const T*>(batch.inputs[k].data) + sample * batch.inputs[k].stride;
       inputs.emplace_back(row, row + signature().inputs[k].size(steps));
     }
-    const Arrays outputs =
+    Arrays outputs =
         derivative_ ? interpret(*derivative_, std::move(inputs), steps) : run_algorithm(std::move(inputs), steps);
+    if (!derivative_ && std::ranges::any_of(outputs, has_nan)) restore_zeros(outputs);
     for (std::size_t k = 0; k < outputs.size(); ++k) {
       std::copy(outputs[k].begin(), outputs[k].end(),
                 static_cast<T*>(batch.outputs[k].data) + sample * batch.outputs[k].stride);
@@ -55,7 +59,32 @@ class ReferenceRunner : public Runner {
     return kept;
   }
 
+  static bool has_nan(const std::vector<double>& values) {
+    return std::ranges::any_of(values, [](double value) { return std::isnan(value); });
+  }
+
+  /// On double, zero times NaN is NaN. Only tracing knows which outputs are zero whatever the inputs.
+  void restore_zeros(Arrays& outputs) const {
+    std::call_once(traced_once_, [&] {
+      try {
+        traced_arrays_ = request::trace(request_, {}).arrays;
+      } catch (const Error& error) {
+        if (error.code() != Code::limit_exceeded) throw;  // One bad sample must not fail the batch.
+      }
+    });
+    auto output = outputs.begin();
+    for (const ir::Array& array : traced_arrays_) {
+      if (array.role != ir::Array::Role::output) continue;
+      for (std::size_t i = 0; i < output->size(); ++i) {
+        if (array.values[i % array.width] == ir::kZero) (*output)[i] = 0;
+      }
+      ++output;
+    }
+  }
+
   request::Request request_;
+  mutable std::once_flag traced_once_;
+  mutable std::vector<ir::Array> traced_arrays_;
   std::optional<ir::Program> derivative_;  ///< Differentiation is a pass over a program, so it has no form on double.
 };
 

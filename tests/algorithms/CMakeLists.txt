@@ -1,0 +1,2 @@
+dynjit_test(algorithms dynjit_test_runs dynjit_emulator nlohmann_json::nlohmann_json)
+set_target_properties(test_algorithms PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
