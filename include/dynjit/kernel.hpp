@@ -25,6 +25,8 @@ inline constexpr Dtype dtype_of = std::is_same_v<T, float> ? Dtype::f32 : Dtype:
 class DYNJIT_API Workspace {
  public:
   Workspace() = default;
+  Workspace(Workspace&&) = default;
+  Workspace& operator=(Workspace&&) = default;
   std::size_t bytes() const;
 
  private:

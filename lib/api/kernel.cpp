@@ -84,6 +84,16 @@ void with_batch(const Signature& signature, std::span<const InputView> inputs, s
   if (extents.batch > 0) compute(Batch{in.all(), out.all(), extents});
 }
 
+template <class Action>
+auto allocating(const Signature& signature, Extents extents, Action action) {
+  try {
+    return action();
+  } catch (const std::bad_alloc&) {
+    fail(Code::out_of_memory, "{}: there is no memory for the scratch of {} samples and {} steps; run them in parts",
+         signature.algorithm, extents.batch, extents.steps);
+  }
+}
+
 [[noreturn]] void refuse_size(const Signature& signature, const ArrayInfo& array, std::int64_t size, Extents extents,
                               bool is_input) {
   const std::int64_t row = array.size(extents.steps);
@@ -107,7 +117,9 @@ const std::vector<ArrayInfo>& AnyKernel::inputs() const { return runner_->signat
 const std::vector<ArrayInfo>& AnyKernel::outputs() const { return runner_->signature().outputs; }
 
 void AnyKernel::run(std::span<const InputView> inputs, std::span<const OutputView> outputs, Extents extents) const {
-  with_batch(runner_->signature(), inputs, outputs, extents, [&](const Batch& batch) { runner_->run(batch); });
+  with_batch(runner_->signature(), inputs, outputs, extents, [&](const Batch& batch) {
+    allocating(runner_->signature(), batch.extents, [&] { runner_->run(batch); });
+  });
 }
 
 Workspace AnyKernel::workspace(std::int64_t max_batch, std::int64_t max_steps) const {
@@ -115,7 +127,9 @@ Workspace AnyKernel::workspace(std::int64_t max_batch, std::int64_t max_steps) c
   workspace.capacity_ = {max_batch, has_steps(runner_->signature()) ? max_steps : 0};
   check_extents(runner_->signature(), workspace.capacity_);
   workspace.runner_ = runner_;
-  workspace.scratch_ = runner_->make_scratch({std::max<std::int64_t>(max_batch, 1), workspace.capacity_.steps});
+  workspace.scratch_ = allocating(runner_->signature(), workspace.capacity_, [&] {
+    return runner_->make_scratch({std::max<std::int64_t>(max_batch, 1), workspace.capacity_.steps});
+  });
   return workspace;
 }
 

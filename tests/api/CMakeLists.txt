@@ -1,0 +1,2 @@
+dynjit_test(api dynjit_test_runs dynjit_emulator)
+set_target_properties(test_api PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
