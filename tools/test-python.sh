@@ -28,6 +28,7 @@ if [ ! -f build/lib/libdynjit.so ]; then
   exit 1
 fi
 cmp -s python/requirements.txt "$environment/requirements.txt" || create_environment
+"$python" -m pip install --quiet --no-compile --root-user-action ignore --requirement examples/python/requirements.txt
 cmake -S python -B build/python -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=Release -DDYNJIT_WERROR=ON \
   -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DDYNJIT_BUILD_DIR="$PWD/build" -DPython_EXECUTABLE="$python"
 cmake --build build/python --parallel "$(nproc)"

@@ -1,0 +1,113 @@
+#!/usr/bin/env python3
+"""Sampling MPC (MPPI) brings the arm's tool to a target. Each control step is one batch of rollouts."""
+
+import argparse
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import numpy.typing as npt
+from matplotlib.figure import Figure
+
+import dynjit
+
+Array = npt.NDArray[np.float64]
+
+ARM = Path(__file__).resolve().parents[1] / "robots" / "arm.urdf"
+START = np.array([0, 0.4, 0, -1.2, 0, 0.8, 0])
+TARGET = (0.15, 0.5, 0.35)
+DT = 0.02  # s, of both a control step and a step of a rollout
+HORIZON = 25
+SAMPLES = 512
+KNOTS = 4  # Noise that is linear between a few knots explores further than white noise.
+NOISE = 2.5  # rad/s^2
+NEAR = 0.15  # m. Closer than this the noise shrinks, so that the tool settles.
+TEMPERATURE = 0.15  # As a share of the spread of the costs.
+
+
+class Controller:
+    """Plans the torque beyond gravity compensation, so its rollouts have no gravity."""
+
+    def __init__(self, target: Array, seed: int) -> None:
+        self.model = dynjit.load(ARM, gravity=[0, 0, 0])
+        self.target = target
+        self.limits = np.array([(joint.lower, joint.upper) for joint in self.model.joints]).T
+        self.plan = np.zeros((HORIZON, self.model.nv))
+        self.rng = np.random.default_rng(seed)
+        steps, knots = np.arange(HORIZON), np.linspace(0, HORIZON - 1, KNOTS)
+        self.spline = np.array([np.interp(steps, knots, unit) for unit in np.eye(KNOTS)]).T
+
+    def costs(self, q: Array, v: Array, plans: Array) -> Array:
+        # q, v and dt have no batch axis, so all the rollouts share them.
+        q_path, v_path = self.model.rollout(q, v, plans, DT)
+        tool = self.model.frame_pose(q_path, frames="tool").position[..., 0, :]
+        distance = np.linalg.norm(tool - self.target, axis=-1)
+        past_limits = np.abs(q_path - np.clip(q_path, *self.limits)).sum(axis=-1)
+        effort = (v_path**2).sum(axis=-1)
+        total: Array = (distance + 10 * past_limits + 0.02 * effort).mean(axis=-1) + 0.02 * effort[:, -1]
+        return total
+
+    def torque(self, q: Array, v: Array) -> Array:
+        distance = np.linalg.norm(self.model.frame_pose(q, frames="tool").position[0] - self.target)
+        noise = NOISE * np.clip(distance / NEAR, 0.1, 1)
+        # Drawing accelerations gives the light wrist and the heavy shoulder each a torque of their own scale.
+        accelerations = self.spline @ self.rng.normal(0, noise, (SAMPLES, KNOTS, self.model.nv))
+        plans = self.plan + accelerations @ self.model.mass_matrix(q)
+        costs = self.costs(q, v, plans)
+        excess = costs - costs.min()
+        weights = np.exp(-excess / (TEMPERATURE * np.median(excess)))
+        best: Array = np.tensordot(weights / weights.sum(), plans, axes=1)
+        self.plan = np.vstack([best[1:], np.zeros(self.model.nv)])
+        return np.asarray(best[0])
+
+
+@dataclass
+class Run:
+    times: Array
+    distances: Array
+    torques: Array
+    final_speed: float
+
+
+def reach(target: Array, seconds: float, seed: int) -> Run:
+    """The simulated arm has gravity and a finer integrator, which the controller's rollouts lack."""
+    arm, controller = dynjit.load(ARM), Controller(target, seed)
+    q, v = START, np.zeros(arm.nv)
+    times = DT * np.arange(1, round(seconds / DT) + 1, dtype=np.float64)
+    path, torques = [], []
+    for _ in times:
+        torques.append(controller.torque(q, v) + arm.gravity_torque(q))
+        q, v = arm.step(q, v, torques[-1], DT, integrator="rk4")
+        path.append(q)
+    tool = arm.frame_pose(np.array(path), frames="tool").position[:, 0]
+    return Run(times, np.linalg.norm(tool - target, axis=-1), np.array(torques), float(np.abs(v).max()))
+
+
+def plot(run: Run, path: Path) -> None:
+    figure = Figure(figsize=(10, 4), layout="constrained")
+    distance, torque = figure.subplots(1, 2)
+    distance.semilogy(run.times, 1e3 * run.distances)
+    distance.set(xlabel="time (s)", ylabel="distance to the target (mm)")
+    torque.plot(run.times, run.torques, label=[f"joint {j + 1}" for j in range(run.torques.shape[1])])
+    torque.set(xlabel="time (s)", ylabel="torque (N m)")
+    figure.legend(loc="outside right center")
+    figure.savefig(path)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--target", type=float, nargs=3, default=TARGET, metavar=("X", "Y", "Z"), help="in metres")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--plot", type=Path, default=Path("mppi.png"), help="the picture to write")
+    options = parser.parse_args()
+
+    run = reach(np.array(options.target), 3.0, options.seed)
+    plot(run, options.plot)
+    print(f"first distance: {1e3 * run.distances[0]:.1f} mm")
+    print(f"largest distance in the last second: {1e3 * run.distances[run.times > run.times[-1] - 1].max():.1f} mm")
+    print(f"last speed: {run.final_speed:.3f} rad/s")
+    print(f"plot: {options.plot}")
+
+
+if __name__ == "__main__":
+    main()
