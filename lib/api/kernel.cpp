@@ -16,52 +16,59 @@ namespace {
 /// Keeps every offset in bytes far from overflow.
 constexpr std::int64_t kLargestExtent = std::int64_t{1} << 40;
 
-void check_count(const Signature& signature, std::string_view what, std::size_t given,
-                 const std::vector<ArrayInfo>& wanted) {
-  if (given == wanted.size()) return;
+// The checks run on every call, so each refusal is a function of its own and the rest inlines.
+
+[[noreturn]] void refuse_count(const Signature& signature, std::size_t given, bool of_inputs) {
   std::vector<std::string> names;
-  names.reserve(wanted.size());
-  for (const ArrayInfo& array : wanted) names.push_back(array.name);
-  fail(Code::shape_mismatch, "{} has the {}s {}, but {} {} passed", signature.algorithm, what, joined(names), given,
-       given == 1 ? "was" : "were");
+  for (const ArrayInfo& array : of_inputs ? signature.inputs : signature.outputs) names.push_back(array.name);
+  fail(Code::shape_mismatch, "{} has the {} {}, but {} {} passed", signature.algorithm,
+       of_inputs ? "inputs" : "outputs", joined(names), given, given == 1 ? "was" : "were");
 }
 
-void check_extents(const Signature& signature, Extents extents) {
-  if (std::min(extents.batch, extents.steps) < 0 || std::max(extents.batch, extents.steps) > kLargestExtent) {
-    fail(Code::invalid_argument, "{}: the batch is {} and the steps are {}, but both must be from 0 to {}",
-         signature.algorithm, extents.batch, extents.steps, kLargestExtent);
-  }
+[[noreturn]] void refuse_extents(const Signature& signature, std::int64_t batch, std::int64_t steps) {
+  fail(Code::invalid_argument, "{}: the batch is {} and the steps are {}, but both must be from 0 to {}",
+       signature.algorithm, batch, steps, kLargestExtent);
 }
 
-bool has_steps(const Signature& signature) {
-  return std::any_of(signature.inputs.begin(), signature.inputs.end(),
-                     [](const ArrayInfo& input) { return input.per_step(); });
+[[noreturn]] void refuse_pointer(const Signature& signature, const ArrayInfo& array, const void* data) {
+  fail(Code::invalid_argument, "{}: the pointer to {} is {}", signature.algorithm, array.name,
+       data == nullptr ? "null" : "not aligned for its type");
+}
+
+[[noreturn]] void refuse_stride(const Signature& signature, const ArrayInfo& array, std::int64_t stride,
+                                std::int64_t least) {
+  fail(Code::shape_mismatch, "{}: {} has a row stride of {} values; pass one from {} to {}, or kPacked",
+       signature.algorithm, array.name, stride, least, kLargestExtent);
+}
+
+/// The steps that count: none for a kernel without a time axis.
+inline std::int64_t checked_steps(const Runner& runner, std::int64_t batch, std::int64_t steps) {
+  if (std::min(batch, steps) < 0 || std::max(batch, steps) > kLargestExtent)
+    refuse_extents(runner.signature(), batch, steps);
+  return runner.has_steps() ? steps : 0;
 }
 
 /// Views with their strides spelt out, on the stack.
 template <class Pointee>
 class CheckedViews {
  public:
-  CheckedViews(const Signature& signature, std::span<const View<Pointee>> views, Extents extents)
+  CheckedViews(const Runner& runner, std::span<const View<Pointee>> views, std::int64_t batch, std::int64_t steps)
       : count_(views.size()) {
     constexpr bool kIsInput = std::is_const_v<Pointee>;
+    const Signature& signature = runner.signature();
     const std::vector<ArrayInfo>& arrays = kIsInput ? signature.inputs : signature.outputs;
-    check_count(signature, kIsInput ? "input" : "output", views.size(), arrays);
+    if (count_ != arrays.size()) refuse_count(signature, count_, kIsInput);
     for (std::size_t k = 0; k < count_; ++k) {
-      const std::int64_t size = arrays[k].size(extents.steps);
-      const View<Pointee>& view =
-          *std::construct_at(views_ + k, views[k].data, views[k].stride == kPacked ? size : views[k].stride);
-      if (size == 0 || extents.batch == 0) continue;
-      if (view.data == nullptr || reinterpret_cast<std::uintptr_t>(view.data) % signature.value_bytes() != 0) {
-        fail(Code::invalid_argument, "{}: the pointer to {} is {}", signature.algorithm, arrays[k].name,
-             view.data == nullptr ? "null" : "not aligned for its type");
-      }
-      // Inputs may overlap, as the windows of one trajectory do.
-      if (view.stride < (kIsInput || extents.batch == 1 ? 0 : size) || view.stride > kLargestExtent) {
-        fail(Code::shape_mismatch,
-             "{}: {} has a row stride of {} values, but its rows hold {}; pass a stride of at least {}",
-             signature.algorithm, arrays[k].name, view.stride, size, kIsInput ? 0 : size);
-      }
+      const std::int64_t size = runner.row_size(kIsInput ? k : signature.inputs.size() + k, steps);
+      const std::int64_t stride = views[k].stride == kPacked ? size : views[k].stride;
+      Pointee* const data = views[k].data;
+      std::construct_at(views_ + k, data, stride);
+      if (size == 0 || batch == 0) continue;
+      if (data == nullptr || (reinterpret_cast<std::uintptr_t>(data) & (signature.value_bytes() - 1)) != 0)
+        refuse_pointer(signature, arrays[k], data);
+      const std::int64_t least =
+          kIsInput || batch == 1 ? 0 : size;  // Inputs may overlap, as windows of one trajectory do.
+      if (stride < least || stride > kLargestExtent) refuse_stride(signature, arrays[k], stride, least);
     }
   }
 
@@ -75,17 +82,16 @@ class CheckedViews {
 };
 
 template <class Compute>
-void with_batch(const Signature& signature, std::span<const InputView> inputs, std::span<const OutputView> outputs,
-                Extents extents, Compute compute) {
-  check_extents(signature, extents);
-  if (!has_steps(signature)) extents.steps = 0;
-  const CheckedViews<const void> in(signature, inputs, extents);
-  const CheckedViews<void> out(signature, outputs, extents);
-  if (extents.batch > 0) compute(Batch{in.all(), out.all(), extents});
+void with_batch(const Runner& runner, std::span<const InputView> inputs, std::span<const OutputView> outputs,
+                std::int64_t batch, std::int64_t steps, Compute compute) {
+  steps = checked_steps(runner, batch, steps);
+  const CheckedViews<const void> in(runner, inputs, batch, steps);
+  const CheckedViews<void> out(runner, outputs, batch, steps);
+  if (batch > 0) compute(Batch{in.all(), out.all(), {batch, steps}});
 }
 
 template <class Action>
-auto allocating(const Signature& signature, Extents extents, Action action) {
+auto allocating(const Signature& signature, const Extents& extents, Action action) {
   try {
     return action();
   } catch (const std::bad_alloc&) {
@@ -117,15 +123,14 @@ const std::vector<ArrayInfo>& AnyKernel::inputs() const { return runner_->signat
 const std::vector<ArrayInfo>& AnyKernel::outputs() const { return runner_->signature().outputs; }
 
 void AnyKernel::run(std::span<const InputView> inputs, std::span<const OutputView> outputs, Extents extents) const {
-  with_batch(runner_->signature(), inputs, outputs, extents, [&](const Batch& batch) {
+  with_batch(*runner_, inputs, outputs, extents.batch, extents.steps, [&](const Batch& batch) {
     allocating(runner_->signature(), batch.extents, [&] { runner_->run(batch); });
   });
 }
 
 Workspace AnyKernel::workspace(std::int64_t max_batch, std::int64_t max_steps) const {
   Workspace workspace;
-  workspace.capacity_ = {max_batch, has_steps(runner_->signature()) ? max_steps : 0};
-  check_extents(runner_->signature(), workspace.capacity_);
+  workspace.capacity_ = {max_batch, checked_steps(*runner_, max_batch, max_steps)};
   workspace.runner_ = runner_;
   workspace.scratch_ = allocating(runner_->signature(), workspace.capacity_, [&] {
     return runner_->make_scratch({std::max<std::int64_t>(max_batch, 1), workspace.capacity_.steps});
@@ -140,7 +145,7 @@ void AnyKernel::launch(std::span<const InputView> inputs, std::span<const Output
          "{}: the workspace is empty or belongs to another kernel; make one with this kernel's `workspace`",
          algorithm());
   }
-  with_batch(runner_->signature(), inputs, outputs, extents, [&](const Batch& batch) {
+  with_batch(*runner_, inputs, outputs, extents.batch, extents.steps, [&](const Batch& batch) {
     const Extents capacity = workspace.capacity_;
     if (batch.extents.batch > capacity.batch || batch.extents.steps > capacity.steps) {
       fail(Code::invalid_argument,
@@ -154,29 +159,30 @@ void AnyKernel::launch(std::span<const InputView> inputs, std::span<const Output
 Extents AnyKernel::extents_of(std::span<const std::int64_t> input_sizes,
                               std::span<const std::int64_t> output_sizes) const {
   const Signature& signature = runner_->signature();
-  check_count(signature, "input", input_sizes.size(), signature.inputs);
-  if (!output_sizes.empty()) check_count(signature, "output", output_sizes.size(), signature.outputs);
-  const auto for_each_array = [&](auto visit) {
-    for (std::size_t k = 0; k < input_sizes.size(); ++k) visit(signature.inputs[k], input_sizes[k], true);
-    for (std::size_t k = 0; k < output_sizes.size(); ++k) visit(signature.outputs[k], output_sizes[k], false);
-  };
+  const std::size_t inputs = input_sizes.size(), arrays = inputs + output_sizes.size();
+  if (inputs != signature.inputs.size()) refuse_count(signature, inputs, true);
+  if (!output_sizes.empty() && output_sizes.size() != signature.outputs.size())
+    refuse_count(signature, output_sizes.size(), false);
+  const auto size_of = [&](std::size_t k) { return k < inputs ? input_sizes[k] : output_sizes[k - inputs]; };
 
   // The first array that is not one row sets the batch. Arrays with a time axis then give the steps.
   Extents extents;
   std::int64_t all_steps = 0;
-  for_each_array([&](const ArrayInfo& array, std::int64_t size, bool) {
-    const std::int64_t rows = array.size() > 0 ? size / array.size() : -1;
-    if (array.per_step())
-      all_steps = std::max(all_steps, rows);
-    else if (extents.batch == 1 && (rows > 1 || (rows == 0 && size == 0)))
-      extents.batch = rows;
-  });
-  extents.steps = all_steps / std::max<std::int64_t>(extents.batch, 1);
-  for_each_array([&](const ArrayInfo& array, std::int64_t size, bool is_input) {
-    const std::int64_t row = array.size(extents.steps);
-    if (size != row * extents.batch && !(is_input && size == row))
-      refuse_size(signature, array, size, extents, is_input);
-  });
+  for (std::size_t k = 0; k < arrays; ++k) {
+    const std::int64_t width = runner_->row_size(k, 1), size = size_of(k);
+    if (width == 0) continue;
+    if (runner_->row_size(k, 0) == 0) {
+      all_steps = std::max(all_steps, size / width);
+    } else if (extents.batch == 1 && (size == 0 || size >= 2 * width)) {
+      extents.batch = size / width;
+    }
+  }
+  if (all_steps > 0) extents.steps = all_steps / std::max<std::int64_t>(extents.batch, 1);
+  for (std::size_t k = 0; k < arrays; ++k) {
+    const std::int64_t row = runner_->row_size(k, extents.steps), size = size_of(k);
+    if (size == row * extents.batch || (k < inputs && size == row)) continue;
+    refuse_size(signature, k < inputs ? signature.inputs[k] : signature.outputs[k - inputs], size, extents, k < inputs);
+  }
   return extents;
 }
 

@@ -39,11 +39,20 @@ class Scratch {
 /// A prepared kernel. Every method may be called from several threads at once.
 class Runner {
  public:
-  Runner(Signature signature, Executor executor) : signature_(std::move(signature)), executor_(executor) {}
+  Runner(Signature signature, Executor executor) : signature_(std::move(signature)), executor_(executor) {
+    for (const ArrayInfo& input : signature_.inputs) widths_.push_back({input.size(), input.per_step()});
+    for (const ArrayInfo& output : signature_.outputs) widths_.push_back({output.size(), output.per_step()});
+    for (const Width width : widths_) has_steps_ |= width.per_step;
+  }
   virtual ~Runner() = default;
 
   const Signature& signature() const { return signature_; }
-  Executor executor() const { return executor_; }
+  const Executor& executor() const { return executor_; }
+  bool has_steps() const { return has_steps_; }
+  /// The values in a row of an array, counting the inputs first. Quicker than the signature, for checking each call.
+  std::int64_t row_size(std::size_t array, std::int64_t steps) const {
+    return widths_[array].values * (widths_[array].per_step ? steps : 1);
+  }
 
   /// On host memory; returns when the outputs are written.
   virtual void run(const Batch& batch) const = 0;
@@ -52,8 +61,15 @@ class Runner {
   virtual void launch(const Batch& batch, Scratch& scratch, Stream stream) const = 0;
 
  private:
+  struct Width {
+    std::int64_t values;
+    bool per_step;
+  };
+
   Signature signature_;
   Executor executor_;
+  std::vector<Width> widths_;
+  bool has_steps_ = false;
 };
 
 }  // namespace dynjit

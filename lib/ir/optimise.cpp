@@ -92,6 +92,49 @@ class Fuser {
   std::vector<std::uint32_t> uses_;
 };
 
+/// Calls `visit(value, whether it is stored)` on every reference to a node.
+template <class Visit>
+void for_each_reference(Program& program, const Liveness& live, Visit visit) {
+  Graph& graph = program.graph;
+  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+    for (int i = 0; live[id] && i < arity(graph.nodes[id].op); ++i) visit(graph.nodes[id].arguments[i], false);
+  }
+  for (Array& array : program.arrays) {
+    for (Value& value : array.values) visit(value, true);
+  }
+  for (Region& region : graph.regions) {
+    for (Value& value : region.yields) visit(value, true);
+    for (Region::Column& column : region.columns) {
+      for (Value& value : column.rows) visit(value, true);
+    }
+    for (Region::Carry& carry : region.carries) {
+      visit(carry.initial, true);
+      visit(carry.next, true);
+    }
+  }
+}
+
+/// A sign is free in arithmetic but costs an instruction in a store. A sum that is only stored negated takes it in.
+void absorb_stored_signs(Program& program) {
+  constexpr std::uint8_t kPlain = 1, kNegated = 2;
+  std::vector<Node>& nodes = program.graph.nodes;
+  const Liveness live(program);
+  std::vector<std::uint8_t> stored(nodes.size());
+  for_each_reference(program, live, [&](Value value, bool is_store) {
+    if (is_store) stored[value.node()] |= value.negated() ? kNegated : kPlain;
+  });
+  const auto flips = [&](NodeId id) {
+    return stored[id] == kNegated && (nodes[id].op == Op::add || nodes[id].op == Op::fma);
+  };
+  for_each_reference(program, live, [&](Value& value, bool) { value = value.negated_if(flips(value.node())); });
+  for (NodeId id = 0; id < nodes.size(); ++id) {
+    if (!flips(id)) continue;
+    std::array<Value, 3>& arguments = nodes[id].arguments;
+    arguments[0] = -arguments[0];
+    arguments[arity(nodes[id].op) - 1] = -arguments[arity(nodes[id].op) - 1];
+  }
+}
+
 void give_stores_writers(Program& program) {
   Graph& graph = program.graph;
   graph.strand = 0;
@@ -110,6 +153,7 @@ void give_stores_writers(Program& program) {
 void optimise(Program& program) {
   give_stores_writers(program);
   Fuser(program).run();
+  absorb_stored_signs(program);
 }
 
 }  // namespace dynjit::ir

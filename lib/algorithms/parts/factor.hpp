@@ -66,20 +66,20 @@ struct Factor {
     constexpr std::size_t kMostStraightProducts = 40'000;
     std::size_t entries = 0;
     for (const std::vector<int>& row : sparsity.above) entries += row.size();
-    return entries * sparsity.size() / 2 <= kMostStraightProducts ? inverse_by_rows() : inverse_by_solves();
+    return entries * sparsity.size() / 2 <= kMostStraightProducts ? inverse_by_recurrence() : inverse_by_solves();
   }
 
  private:
   /// Takahashi's recurrence, which does a quarter of the work of solving, but as straight-line code.
-  Matrix<T> inverse_by_rows() const {
+  /// A column needs only those of the coordinates above it, so limbs stay independent.
+  Matrix<T> inverse_by_recurrence() const {
     Matrix<T> inverse(sparsity.size(), sparsity.size());
-    for (const int i : sparsity.order) {
-      ir::enter_strand<T>(sparsity.limb[i]);
-      for (const int j : sparsity.order) {
-        T entry = i == j ? inverse_pivot[i] : T{};
-        for (const int k : sparsity.above[i]) entry -= L(i, k) * inverse(k, j);
-        inverse(i, j) = inverse(j, i) = entry;
-        if (i == j) break;
+    for (auto j = sparsity.order.begin(); j != sparsity.order.end(); ++j) {
+      ir::enter_strand<T>(sparsity.limb[*j]);
+      for (auto i = j; i != sparsity.order.end(); ++i) {
+        T entry = i == j ? inverse_pivot[*i] : T{};
+        for (const int k : sparsity.above[*i]) entry -= L(*i, k) * inverse(k, *j);
+        inverse(*i, *j) = inverse(*j, *i) = entry;
       }
     }
     ir::enter_strand<T>(0);

@@ -70,14 +70,14 @@ class CpuRunner : public Runner {
 
   Lanes lanes(bool single) const { return {signature().dtype, executor().vector_unit == VectorUnit::avx512, single}; }
 
-  std::size_t scratch_lines(Extents extents) const {
+  std::size_t scratch_lines(const Extents& extents) const {
     return std::max(extents.batch > 1 ? wide_.scratch_lines(extents.steps) : 0, single_.scratch_lines(extents.steps));
   }
 
   std::int64_t groups(Extents extents) const { return (extents.batch + wide_.lanes() - 1) / wide_.lanes(); }
 
   /// Threads start one after another, so n of them take work / n + n start, which is least at the square root.
-  int threads_for(Extents extents) const {
+  int threads_for(const Extents& extents) const {
     if (extents.batch <= wide_.lanes() || executor().threads == 1) return 1;
     const double work = static_cast<double>(work_) * groups(extents) * std::max<std::int64_t>(extents.steps, 1);
     const double most = std::min<double>(executor().threads, groups(extents));
@@ -85,10 +85,9 @@ class CpuRunner : public Runner {
   }
 
   void compute(const Batch& batch, std::int64_t first, std::int64_t end, CacheLine* scratch) const {
-    for (; first < end; first += wide_.lanes()) {
-      const int count = static_cast<int>(std::min<std::int64_t>(wide_.lanes(), end - first));
-      (count == 1 ? single_ : wide_).run(batch, first, count, scratch);
-    }
+    const bool leaves_one = ((end - first) & (wide_.lanes() - 1)) == 1;
+    if (end - first > 1) wide_.run(batch, first, leaves_one ? end - 1 : end, scratch);
+    if (leaves_one) single_.run(batch, end - 1, end, scratch);
   }
 
   /// The threads live for one call, so the library has none that a fork would lose.

@@ -7,6 +7,10 @@
 namespace dynjit::cpu {
 namespace {
 
+/// Outputs past this size will have left the caches before anyone reads them.
+constexpr std::int64_t kMostCachedBytes = std::int64_t{16} << 20;
+constexpr std::ptrdiff_t kShortestStreamedRow = 1024;
+
 std::size_t lines_for(std::size_t bytes) { return (bytes + sizeof(CacheLine) - 1) / sizeof(CacheLine); }
 
 ScratchMap map_scratch(const ir::Schedule& schedule, Lanes lanes) {
@@ -30,11 +34,14 @@ std::size_t most_instructions(const ir::Schedule& schedule) {
 
 }  // namespace
 
-LaneKernel::LaneKernel(const ir::Schedule& schedule, Lanes lanes) : lanes_(lanes), transposer_(lanes) {
+LaneKernel::LaneKernel(const ir::Schedule& schedule, Lanes lanes)
+    : lanes_(lanes), lane_count_(lanes.count()), transposer_(lanes) {
   const ScratchMap map = map_scratch(schedule, lanes);
   const std::size_t slot_bytes = lanes.slot_bytes();
   code_ = std::make_unique<Assembler>(lanes, map.first_spill, most_instructions(schedule));
   int spill_slots = 0;
+  std::int64_t output_bytes = 1;
+  const auto is_tape = [&](int array) { return schedule.arrays[array].role == ir::Array::Role::tape; };
   for (const ir::Segment& segment : schedule.segments) {
     Stage& stage = stages_.emplace_back(Stage{code_->begin_function(), segment.repeats, segment.backward});
     for (const ir::Phase& phase : segment.phases) {
@@ -46,15 +53,17 @@ LaneKernel::LaneKernel(const ir::Schedule& schedule, Lanes lanes) : lanes_(lanes
     }
     code_->end_function();
     for (const int array : segment.reads) {
-      stage.reads.push_back({array, schedule.arrays[array].width, map.arrays[array] * slot_bytes});
+      stage.reads.push_back({array, is_tape(array), schedule.arrays[array].width, map.arrays[array] * slot_bytes});
     }
     for (const int array : segment.writes) {
       std::vector<int> slots = schedule.arrays[array].sources;
       for (int& slot : slots) slot = slot == ir::ScheduledArray::kZero ? map.zero : map.arena + slot;
-      stage.writes.push_back({array, Sources(slots, map.zero, lanes)});
+      stage.writes.push_back({array, is_tape(array), Sources(slots, map.zero, lanes)});
+      output_bytes += std::ssize(slots) * lanes.value_bytes();
     }
   }
   code_->seal();
+  most_cached_samples_ = kMostCachedBytes / output_bytes;
   constants_.resize(lines_for(code_->constants().size()) + 1);
   std::copy(code_->constants().begin(), code_->constants().end(), reinterpret_cast<std::byte*>(constants_.data()));
   zero_offset_ = map.zero * slot_bytes;
@@ -68,34 +77,39 @@ std::size_t LaneKernel::scratch_lines(std::int64_t steps) const {
   return lines_for(tape_offset_ + steps * tape_width_ * lanes_.slot_bytes());
 }
 
-void LaneKernel::run(const Batch& batch, std::int64_t first, int count, CacheLine* lines) const {
+void LaneKernel::run(const Batch& batch, std::int64_t first, std::int64_t end, CacheLine* lines) const {
   std::byte* const scratch = reinterpret_cast<std::byte*>(lines);
+  const std::ptrdiff_t bytes = lanes_.value_bytes();
   const std::int64_t steps = batch.extents.steps;
-  const auto rows_of = [&](std::size_t array, std::int64_t element) {
-    OutputView view(scratch + tape_offset_, steps * tape_width_);
-    std::int64_t row = first;
-    if (array < batch.inputs.size()) {
-      view = {const_cast<void*>(batch.inputs[array].data), batch.inputs[array].stride};
-    } else if (array < batch.inputs.size() + batch.outputs.size()) {
-      view = batch.outputs[array - batch.inputs.size()];
-    } else {
-      row = 0;
-    }
-    const std::ptrdiff_t bytes = lanes_.value_bytes();
-    return Rows{static_cast<std::byte*>(view.data) + (row * view.stride + element) * bytes, view.stride * bytes, count};
-  };
+  const bool is_large = batch.extents.batch * std::max<std::int64_t>(steps, 1) > most_cached_samples_;
+  const std::size_t inputs = batch.inputs.size();
+  std::byte* const tape = scratch + tape_offset_;
+  const std::ptrdiff_t tape_stride = steps * tape_width_ * bytes;
 
   std::memset(scratch + zero_offset_, 0, sizeof(CacheLine));
-  for (const Stage& stage : stages_) {
-    const std::int64_t passes = stage.repeats ? steps : 1;
-    for (std::int64_t pass = 0; pass < passes; ++pass) {
-      const std::int64_t step = stage.backward ? passes - 1 - pass : pass;
-      for (const Read& read : stage.reads) {
-        transposer_.to_slots(rows_of(read.array, step * read.width), read.width, scratch + read.offset);
-      }
-      stage.code(scratch, code_->tables().data(), reinterpret_cast<const std::byte*>(constants_.data()));
-      for (const Write& write : stage.writes) {
-        transposer_.to_rows(scratch, write.sources, rows_of(write.array, step * write.sources.width));
+  for (; first < end; first += lane_count_) {
+    const int count = static_cast<int>(std::min<std::int64_t>(lane_count_, end - first));
+    for (const Stage& stage : stages_) {
+      const std::int64_t passes = stage.repeats ? steps : 1;
+      for (std::int64_t pass = 0; pass < passes; ++pass) {
+        const std::int64_t step = stage.backward ? passes - 1 - pass : pass;
+        for (const Read& read : stage.reads) {
+          const std::ptrdiff_t stride = read.is_tape ? tape_stride : batch.inputs[read.array].stride * bytes;
+          const std::byte* rows =
+              read.is_tape ? tape : static_cast<const std::byte*>(batch.inputs[read.array].data) + first * stride;
+          transposer_.to_slots(rows + step * read.width * bytes, stride, count, read.width, scratch + read.offset);
+        }
+        stage.code(scratch, code_->tables().data(), reinterpret_cast<const std::byte*>(constants_.data()));
+        for (const Write& write : stage.writes) {
+          const std::ptrdiff_t stride =
+              write.is_tape ? tape_stride : batch.outputs[write.array - inputs].stride * bytes;
+          std::byte* rows =
+              write.is_tape ? tape : static_cast<std::byte*>(batch.outputs[write.array - inputs].data) + first * stride;
+          const std::ptrdiff_t row_bytes = write.sources.width * bytes;
+          const bool streams = is_large && row_bytes >= kShortestStreamedRow && !write.is_tape;
+          (streams ? transposer_.stream_to_rows : transposer_.to_rows)(scratch, write.sources, rows + step * row_bytes,
+                                                                       stride, count);
+        }
       }
     }
   }

@@ -19,18 +19,21 @@ class LaneKernel {
   LaneKernel(const ir::Schedule& schedule, Lanes lanes);
   ~LaneKernel();
 
-  int lanes() const { return lanes_.count(); }
+  int lanes() const { return lane_count_; }
   std::size_t scratch_lines(std::int64_t steps) const;
-  /// Computes samples [first, first + count) of the batch, where count is at most `lanes()`.
-  void run(const Batch& batch, std::int64_t first, int count, CacheLine* scratch) const;
+  /// Computes samples [first, end) of the batch.
+  void run(const Batch& batch, std::int64_t first, std::int64_t end, CacheLine* scratch) const;
 
  private:
   struct Read {
-    int array, width;
+    int array;
+    bool is_tape;
+    int width;
     std::size_t offset;  ///< In the scratch.
   };
   struct Write {
     int array;
+    bool is_tape;
     Sources sources;
   };
   struct Stage {
@@ -41,6 +44,7 @@ class LaneKernel {
   };
 
   Lanes lanes_;
+  int lane_count_;
   Transposer transposer_;
   std::unique_ptr<Assembler> code_;
   std::vector<CacheLine> constants_;
@@ -48,6 +52,7 @@ class LaneKernel {
   std::size_t zero_offset_ = 0;
   std::size_t tape_offset_ = 0;  ///< The tape follows all slots.
   int tape_width_ = 0;
+  std::int64_t most_cached_samples_ = 0;
 };
 
 }  // namespace dynjit::cpu

@@ -1,205 +1,159 @@
 #include "backends/cpu/x86/transpose.hpp"
 
-#include <immintrin.h>
-
 #include <algorithm>
 #include <cstring>
-#include <utility>
 
-// The templates below are plain C++. Each entry point inlines them under its own instruction set.
-#define DYNJIT_AVX2 __attribute__((target("avx2")))
-#define DYNJIT_AVX512 __attribute__((target("avx512f,avx512dq,avx512bw,avx512vl")))
-#define DYNJIT_INLINE __attribute__((always_inline)) inline
+#include "backends/cpu/x86/tile.hpp"
 
 namespace dynjit::cpu {
 namespace {
 
-template <class T, int Bytes>
-struct Unit {
-  using Value = T;
-  using Vector [[gnu::vector_size(Bytes)]] = T;
-  static constexpr int kLanes = Bytes / sizeof(T);
-};
-
-template <class T>
-struct Avx512 : Unit<T, 64> {
-  static __mmask16 mask(int values) { return (1U << (values * sizeof(T) / 4)) - 1; }
-  DYNJIT_AVX512 static void load_part(void* vector, const std::byte* from, int values) {
-    _mm512_store_ps(vector, _mm512_maskz_loadu_ps(mask(values), from));
-  }
-  DYNJIT_AVX512 static void store_part(std::byte* to, const void* vector, int values) {
-    _mm512_mask_storeu_ps(to, mask(values), _mm512_load_ps(vector));
-  }
-};
-
-template <class T>
-struct Avx2 : Unit<T, 32> {
-  DYNJIT_AVX2 static void load_part(void* vector, const std::byte* from, int values) {
-    const __m256i mask =
-        _mm256_cmpgt_epi32(_mm256_set1_epi32(values * sizeof(T) / 4), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
-    _mm256_store_ps(static_cast<float*>(vector), _mm256_maskload_ps(reinterpret_cast<const float*>(from), mask));
-  }
-  /// In pieces, since AVX2's masked stores are very slow on AMD processors.
-  DYNJIT_AVX2 static void store_part(std::byte* to, const void* vector, int values) {
-    const std::size_t bytes = values * sizeof(T);
-    const __m256 whole = _mm256_load_ps(static_cast<const float*>(vector));
-    __m128 rest = _mm256_castps256_ps128(whole);
-    if ((bytes & 16) != 0) {
-      _mm_storeu_ps(reinterpret_cast<float*>(to), rest);
-      rest = _mm256_extractf128_ps(whole, 1);
-    }
-    if ((bytes & 8) != 0) {
-      _mm_storeu_si64(to + (bytes & 16), _mm_castps_si128(rest));
-      rest = _mm_movehl_ps(rest, rest);
-    }
-    if ((bytes & 4) != 0) _mm_store_ss(reinterpret_cast<float*>(to + (bytes & 24)), rest);
-  }
-};
-
-template <int Count, class Body>
-DYNJIT_INLINE void unrolled(Body body) {
-  [&]<int... I>(std::integer_sequence<int, I...>) __attribute__((always_inline)) {
-    (body(std::integral_constant<int, I>()), ...);
-  }
-  (std::make_integer_sequence<int, Count>());
-}
-
-/// A square of values, in registers.
-template <class Isa>
-struct Tile {
-  using Vector = typename Isa::Vector;
-  static constexpr int kLanes = Isa::kLanes;
-  static constexpr int kPerQuad = 16 / sizeof(typename Isa::Value);
-
-  Vector rows[kLanes] = {};
-
-  /// Every shuffle either stays inside 128-bit quads or moves whole ones, which is what the hardware does quickest.
-  DYNJIT_INLINE void transpose() {
-    if constexpr (kPerQuad == 4) interleave<2>();
-    interleave<1>();
-    exchange_quads<kPerQuad>();
-    if constexpr (kLanes / kPerQuad == 4) exchange_quads<2 * kPerQuad>();
-  }
-
- private:
-  /// Replaces each two rows that lie `Apart` with the lanes that `pick(lane, which row)` names in them.
-  template <int Apart, class Pick>
-  DYNJIT_INLINE void shuffle_pairs(Pick) {
-    unrolled<kLanes>([&](auto row) __attribute__((always_inline)) {
-      if constexpr ((row & Apart) == 0) {
-        [&]<int... Lane>(std::integer_sequence<int, Lane...>) __attribute__((always_inline)) {
-          const Vector a = rows[row], b = rows[row + Apart];
-          rows[row] = __builtin_shufflevector(a, b, Pick()(Lane, 0)...);
-          rows[row + Apart] = __builtin_shufflevector(a, b, Pick()(Lane, 1)...);
-        }
-        (std::make_integer_sequence<int, kLanes>());
-      }
-    });
-  }
-
-  template <int Apart>
-  DYNJIT_INLINE void interleave() {
-    shuffle_pairs<Apart>([](int lane, int half) {
-      return lane / kPerQuad * kPerQuad + half * kPerQuad / 2 + lane % kPerQuad / 2 + lane % 2 * kLanes;
-    });
-  }
-
-  /// Even quads go to the first row, odd ones to the second.
-  template <int Apart>
-  DYNJIT_INLINE void exchange_quads() {
-    shuffle_pairs<Apart>([](int lane, int odd) { return (lane / kPerQuad * 2 + odd) * kPerQuad + lane % kPerQuad; });
-  }
-};
-
-/// `Kept` is how many of the tile's slots are wanted; the shuffles that lead only to the others vanish.
-template <class Isa, int Kept, class Load>
-DYNJIT_INLINE void tile_to_slots(const std::byte* from, Rows rows, std::byte* slots, Load load) {
+template <class Isa, class RowAt>
+DYNJIT_INLINE inline void rows_to_slots(RowAt row_at, int width, std::byte* slots) {
+  constexpr int kAtOnce = Tile<Isa>::kVectors;
   Tile<Isa> tile;
-  unrolled<Isa::kLanes>([&](auto lane) __attribute__((always_inline)) {
-    load(&tile.rows[lane], from);
-    from += lane + 1 < rows.count ? rows.stride_bytes : 0;
+  int done = 0;
+  const auto keep = [&]() DYNJIT_INLINE {
+    unrolled<kAtOnce>(
+        [&](auto k) DYNJIT_INLINE { reinterpret_cast<typename Isa::Vector*>(slots)[done + k] = tile.vectors[k]; });
+  };
+  for (; done + kAtOnce <= width; done += kAtOnce) {
+    tile.load([&](int lane) DYNJIT_INLINE { return row_at(lane) + done * Isa::kValueBytes; });
+    keep();
+  }
+  if (done == width) return;
+  typename Isa::Half rest[Isa::kLanes];
+  unrolled<Isa::kLanes>([&](auto lane) DYNJIT_INLINE {
+    Isa::load_part(&rest[lane], row_at(lane) + done * Isa::kValueBytes, width - done);
   });
-  tile.transpose();
-  unrolled<Kept>([&](auto k) __attribute__((always_inline)) {
-    reinterpret_cast<typename Isa::Vector*>(slots)[k()] = tile.rows[k];
-  });
+  tile.load([&](int lane) DYNJIT_INLINE { return &rest[lane]; });
+  keep();
 }
 
 template <class Isa>
-DYNJIT_INLINE void rows_to_slots(Rows rows, int width, std::byte* slots) {
-  constexpr int kLanes = Isa::kLanes;
-  constexpr std::size_t kBytes = sizeof(typename Isa::Vector);
-  const std::byte* from = rows.first;
-  for (; width >= kLanes; width -= kLanes, from += kBytes, slots += kLanes * kBytes) {
-    tile_to_slots<Isa, kLanes>(from, rows, slots,
-                               [](void* vector, const std::byte* row) { std::memcpy(vector, row, kBytes); });
-  }
-  const auto load_rest = [width](void* vector, const std::byte* row) { Isa::load_part(vector, row, width); };
-  if (width > kLanes / 2) {
-    tile_to_slots<Isa, kLanes>(from, rows, slots, load_rest);
-  } else if (width > 0) {
-    tile_to_slots<Isa, kLanes / 2>(from, rows, slots, load_rest);
-  }
+DYNJIT_INLINE inline void rows_to_slots(const std::byte* rows, std::ptrdiff_t stride, int count, int width,
+                                        std::byte* slots) {
+  if (count == Isa::kLanes)
+    return rows_to_slots<Isa>([&](int lane) DYNJIT_INLINE { return rows + lane * stride; }, width, slots);
+  rows_to_slots<Isa>([&](int lane) DYNJIT_INLINE { return rows + std::min(lane, count - 1) * stride; }, width, slots);
 }
 
+/// Calls `store(lane, vector)` with each lane's part of one tile of an output.
 template <class Isa, class Store>
-DYNJIT_INLINE void tile_to_rows(const std::byte* scratch, const Sources& sources, int index, Rows rows, Store store) {
-  Tile<Isa> tile;
-  if (sources.blank[index] == 0) {
-    const std::uint32_t* offsets = sources.offsets.data() + index * Isa::kLanes;
-    unrolled<Isa::kLanes>([&](auto k) __attribute__((always_inline)) {
-      tile.rows[k] = *reinterpret_cast<const typename Isa::Vector*>(scratch + offsets[k]);
-    });
-    tile.transpose();
-  }
-  std::byte* to = rows.first + index * sizeof(typename Isa::Vector);
-  unrolled<Isa::kLanes>([&](auto lane) __attribute__((always_inline)) {
-    if (lane < rows.count) store(to + lane * rows.stride_bytes, &tile.rows[lane]);
+DYNJIT_INLINE inline void gather_tile(const std::byte* scratch, const std::uint32_t* offsets, bool is_blank,
+                                      Store store) {
+  constexpr int kAtOnce = Tile<Isa>::kVectors;
+  unrolled<2>([&](auto half) DYNJIT_INLINE {
+    Tile<Isa> tile;
+    if (!is_blank)
+      tile.load([&](int element) DYNJIT_INLINE { return scratch + offsets[element] + half * Isa::kBytes / 2; });
+    unrolled<kAtOnce>([&](auto k) DYNJIT_INLINE { store(half * kAtOnce + k, &tile.vectors[k]); });
   });
 }
 
 template <class Isa>
-DYNJIT_INLINE void slots_to_rows(const std::byte* scratch, const Sources& sources, Rows rows) {
-  const int whole = sources.width / Isa::kLanes;
-  const int rest = sources.width % Isa::kLanes;
-  for (int index = 0; index < whole; ++index) {
-    tile_to_rows<Isa>(scratch, sources, index, rows, [](std::byte* row, const void* vector) {
-      std::memcpy(row, vector, sizeof(typename Isa::Vector));
+DYNJIT_INLINE inline void slots_to_rows(const std::byte* scratch, const Sources& sources, std::byte* rows,
+                                        std::ptrdiff_t stride, int count) {
+  const std::uint32_t* offsets = sources.offsets.data();
+  const std::uint8_t* blank = sources.blank.data();
+  int left = sources.width;
+  for (; left >= Isa::kLanes; left -= Isa::kLanes, offsets += Isa::kLanes, rows += Isa::kBytes) {
+    gather_tile<Isa>(scratch, offsets, *blank++ != 0, [&](int lane, const void* vector) DYNJIT_INLINE {
+      if (lane < count) std::memcpy(rows + lane * stride, vector, Isa::kBytes);
     });
   }
-  if (rest == 0) return;
-  tile_to_rows<Isa>(scratch, sources, whole, rows,
-                    [rest](std::byte* row, const void* vector) { Isa::store_part(row, vector, rest); });
+  if (left == 0) return;
+  gather_tile<Isa>(scratch, offsets, false, [&](int lane, const void* vector) DYNJIT_INLINE {
+    if (lane < count) Isa::store_part(rows + lane * stride, vector, left);
+  });
+}
+
+/// Only whole lines can be streamed, and each row starts somewhere else in its line. So tiles go to a small buffer,
+/// from which each row is sent on in lines, lagging by its own misalignment.
+template <class Isa>
+DYNJIT_INLINE inline void stream_slots_to_rows(const std::byte* scratch, const Sources& sources, std::byte* rows,
+                                               std::ptrdiff_t stride, int count) {
+  constexpr int kLine = 64;
+  constexpr int kChunk = 512;
+  constexpr int kTiles = kChunk / Isa::kBytes;
+  alignas(kLine) std::byte buffer[Isa::kLanes][kLine + kChunk];  // The first line is the end of the chunk before.
+  bool holds_zeros[kTiles] = {};
+  const int row_bytes = sources.width * Isa::kValueBytes;
+  for (int done = 0; done < row_bytes; done += kChunk) {
+    const int bytes = std::min(kChunk, row_bytes - done);
+    for (int t = 0; t * Isa::kBytes < bytes; ++t) {
+      const int tile = done / Isa::kBytes + t;
+      const bool is_blank = sources.blank[tile] != 0;
+      if (std::exchange(holds_zeros[t], is_blank) && is_blank) continue;
+      gather_tile<Isa>(scratch, &sources.offsets[tile * Isa::kLanes], is_blank,
+                       [&](int lane, const void* vector)
+                           DYNJIT_INLINE { std::memcpy(&buffer[lane][kLine + t * Isa::kBytes], vector, Isa::kBytes); });
+    }
+    for (int lane = 0; lane < count; ++lane) {
+      std::byte* const to = rows + lane * stride + done;
+      const std::byte* const from = buffer[lane] + kLine;
+      int at = -static_cast<int>(reinterpret_cast<std::uintptr_t>(to) % kLine);
+      if (done == 0 && at < 0) std::memcpy(to, from, std::min(at += kLine, bytes));
+      for (; at + kLine <= bytes; at += kLine) Isa::stream_line(to + at, from + at);
+      if (done + bytes == row_bytes && at < bytes) std::memcpy(to + at, from + at, bytes - at);
+      if (bytes == kChunk) std::memcpy(buffer[lane], from + kChunk - kLine, kLine);
+    }
+  }
+  _mm_sfence();
+}
+
+// One entry point for each instruction set.
+#define DYNJIT_ENTRIES(Isa, target)                                                                                \
+  [[gnu::flatten]] target static void to_slots(const std::byte* rows, std::ptrdiff_t stride, int count, int width, \
+                                               std::byte* slots) {                                                 \
+    rows_to_slots<Isa>(rows, stride, count, width, slots);                                                         \
+  }                                                                                                                \
+  [[gnu::flatten]] target static void to_rows(const std::byte* scratch, const Sources& sources, std::byte* rows,   \
+                                              std::ptrdiff_t stride, int count) {                                  \
+    slots_to_rows<Isa>(scratch, sources, rows, stride, count);                                                     \
+  }                                                                                                                \
+  [[gnu::flatten]] target static void stream_to_rows(const std::byte* scratch, const Sources& sources,             \
+                                                     std::byte* rows, std::ptrdiff_t stride, int count) {          \
+    stream_slots_to_rows<Isa>(scratch, sources, rows, stride, count);                                              \
+  }
+
+template <class T>
+struct Entries512 {
+  DYNJIT_ENTRIES(Avx512<T>, DYNJIT_AVX512)  // NOLINT(bugprone-macro-parentheses): both are not expressions
+};
+
+template <class T>
+struct Entries256 {
+  DYNJIT_ENTRIES(Avx2<T>, DYNJIT_AVX2)  // NOLINT(bugprone-macro-parentheses)
+};
+
+#undef DYNJIT_ENTRIES
+
+template <class T>
+struct EntriesSingle {
+  static void to_slots(const std::byte* row, std::ptrdiff_t, int, int width, std::byte* slots) {
+    std::memcpy(slots, row, width * sizeof(T));
+  }
+  static void to_rows(const std::byte* scratch, const Sources& sources, std::byte* row, std::ptrdiff_t, int) {
+    const std::uint32_t* const offsets = sources.offsets.data();
+#pragma GCC unroll 4
+    for (int k = 0, width = sources.width; k < width; ++k)
+      std::memcpy(row + k * sizeof(T), scratch + offsets[k], sizeof(T));
+  }
+  static constexpr auto stream_to_rows = to_rows;
+};
+
+template <class Entries>
+void use(Transposer& transposer) {
+  transposer.to_slots = Entries::to_slots;
+  transposer.to_rows = Entries::to_rows;
+  transposer.stream_to_rows = Entries::stream_to_rows;
 }
 
 template <class T>
-struct Entries {
-  [[gnu::flatten]] DYNJIT_AVX512 static void in_512(Rows rows, int width, std::byte* slots) {
-    rows_to_slots<Avx512<T>>(rows, width, slots);
-  }
-  [[gnu::flatten]] DYNJIT_AVX2 static void in_256(Rows rows, int width, std::byte* slots) {
-    rows_to_slots<Avx2<T>>(rows, width, slots);
-  }
-  static void in_single(Rows rows, int width, std::byte* slots) { std::memcpy(slots, rows.first, width * sizeof(T)); }
-
-  [[gnu::flatten]] DYNJIT_AVX512 static void out_512(const std::byte* scratch, const Sources& sources, Rows rows) {
-    slots_to_rows<Avx512<T>>(scratch, sources, rows);
-  }
-  [[gnu::flatten]] DYNJIT_AVX2 static void out_256(const std::byte* scratch, const Sources& sources, Rows rows) {
-    slots_to_rows<Avx2<T>>(scratch, sources, rows);
-  }
-  static void out_single(const std::byte* scratch, const Sources& sources, Rows rows) {
-    for (const std::uint32_t offset : sources.offsets) {
-      std::memcpy(rows.first, scratch + offset, sizeof(T));
-      rows.first += sizeof(T);
-    }
-  }
-
-  static void choose(Lanes lanes, Transposer& transposer) {
-    transposer.to_slots = lanes.single ? in_single : lanes.avx512 ? in_512 : in_256;
-    transposer.to_rows = lanes.single ? out_single : lanes.avx512 ? out_512 : out_256;
-  }
-};
+void choose_entries(Lanes lanes, Transposer& transposer) {
+  (lanes.single ? use<EntriesSingle<T>> : lanes.avx512 ? use<Entries512<T>> : use<Entries256<T>>)(transposer);
+}
 
 }  // namespace
 
@@ -216,11 +170,7 @@ Sources::Sources(const std::vector<int>& slots, int zero, Lanes lanes) : width(s
 }
 
 Transposer::Transposer(Lanes lanes) {
-  lanes.dtype == Dtype::f32 ? Entries<float>::choose(lanes, *this) : Entries<double>::choose(lanes, *this);
+  (lanes.dtype == Dtype::f32 ? choose_entries<float> : choose_entries<double>)(lanes, *this);
 }
 
 }  // namespace dynjit::cpu
-
-#undef DYNJIT_AVX2
-#undef DYNJIT_AVX512
-#undef DYNJIT_INLINE

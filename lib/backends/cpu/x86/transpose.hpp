@@ -9,29 +9,29 @@
 
 namespace dynjit::cpu {
 
-/// Up to one row for each lane. Spare lanes repeat the last row when reading, and are not written.
-struct Rows {
-  std::byte* first = nullptr;
-  std::ptrdiff_t stride_bytes = 0;
-  int count = 0;
-};
-
 /// Where in the scratch the elements of an output lie.
 struct Sources {
   /// `slots` has one entry for each element, and `zero` is the slot that holds 0.
   Sources(const std::vector<int>& slots, int zero, Lanes lanes);
 
   int width = 0;
-  std::vector<std::uint32_t> offsets;  ///< In bytes, padded to whole tiles.
+  std::vector<std::uint32_t> offsets;  ///< In bytes, padded to whole tiles of one element for each lane.
   std::vector<std::uint8_t> blank;     ///< By tile: it has nothing but zeros.
 };
 
+/// There are `count` rows, `stride` bytes apart. Spare lanes repeat the last row when reading, and are not written.
 struct Transposer {
+  using ToSlots = void (*)(const std::byte* rows, std::ptrdiff_t stride, int count, int width, std::byte* slots);
+  using ToRows = void (*)(const std::byte* scratch, const Sources& sources, std::byte* rows, std::ptrdiff_t stride,
+                          int count);
+
   explicit Transposer(Lanes lanes);
 
-  /// Fills `width` slots, and may overwrite the rest of the last tile, which is one slot for each lane.
-  void (*to_slots)(Rows rows, int width, std::byte* slots) = nullptr;
-  void (*to_rows)(const std::byte* scratch, const Sources& sources, Rows rows) = nullptr;
+  /// Fills `width` slots, and may overwrite the rest of the last tile.
+  ToSlots to_slots = nullptr;
+  ToRows to_rows = nullptr;
+  /// Writes past the caches, which spares reading the rows in first. For long rows of an output too big to stay there.
+  ToRows stream_to_rows = nullptr;
 };
 
 }  // namespace dynjit::cpu
