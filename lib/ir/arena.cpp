@@ -10,12 +10,16 @@ namespace {
 
 using SlotSet = std::vector<std::uint64_t>;
 
-/// The start of the first gap of `size` slots.
-int first_gap(const SlotSet& taken, int size) {
-  const int end = 64 * static_cast<int>(taken.size());
-  int start = 0;
-  for (int at = 0; at < end && at - start < size;) {
-    const std::uint64_t rest = taken[at / 64] >> (at % 64);
+/// The start of the first gap of `size` slots, from `start` on, that is free in all these phases.
+int first_gap(std::span<const SlotSet> phases, int size, int start) {
+  std::uint64_t taken = 0;
+  for (int at = start, word = -1; at - start < size;) {
+    if (word != at / 64) {
+      word = at / 64;
+      taken = 0;
+      for (const SlotSet& set : phases) taken |= word < std::ssize(set) ? set[word] : 0;
+    }
+    const std::uint64_t rest = taken >> (at % 64);
     if ((rest & 1) != 0) {
       start = at += std::countr_one(rest);
     } else {
@@ -114,15 +118,13 @@ int Arena::pack(int phases) {
   std::stable_sort(order.begin(), order.end(),
                    [](const Cell* a, const Cell* b) { return a->accesses * b->size > b->accesses * a->size; });
   std::vector<SlotSet> taken(phases);
-  SlotSet blocked;
+  // Gaps only shrink, so a search can resume where the last for the same lifetime and size ended.
+  std::map<std::array<int, 3>, int> searched;
   int slots = 0;
   for (Cell* cell : order) {
     const std::span lifetime(taken.begin() + cell->first_phase, taken.begin() + cell->last_phase + 1);
-    blocked.assign((slots + 63) / 64, 0);
-    for (const SlotSet& set : lifetime) {
-      for (std::size_t word = 0; word < set.size(); ++word) blocked[word] |= set[word];
-    }
-    cell->slot = first_gap(blocked, cell->size);
+    int& start = searched[{cell->first_phase, cell->last_phase, cell->size}];
+    cell->slot = start = first_gap(lifetime, cell->size, start);
     const int end = cell->slot + cell->size;
     slots = std::max(slots, end);
     for (SlotSet& set : lifetime) {
