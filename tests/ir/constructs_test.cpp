@@ -93,7 +93,7 @@ Function scan_among_loops() {
         const std::vector<T> end = ir::scan<T>(steps, gains, [&](const auto& now, const std::vector<T>& s) {
           const std::vector<T> u = now.read(in[1]);
           const T mean = ir::sum<T>(all, [&](const auto& row) { return row.at(s) / 6; });
-          const std::vector<T> next = ir::parallel_for<T>(all, [&](const auto& row) {
+          std::vector<T> next = ir::parallel_for<T>(all, [&](const auto& row) {
             const T pushed = row.read([&](int i) { return s[(i + 1) % 6]; }) * row.at(gains) + row.at(u);
             return select(pushed < mean, sin(pushed), pushed - mean) * now.read(in[1])[0];
           });
