@@ -1,5 +1,5 @@
 // Where a kernel's values live. The inner functions only name them; these macros and X_device place them.
-// Needs DYNJIT_ARENA_START, DYNJIT_SHARED_SLOTS, DYNJIT_STAGE_INPUTS and DYNJIT_STAGE_OUTPUTS.
+// Needs DYNJIT_SLOTS, DYNJIT_ARENA_START, DYNJIT_SHARED_SLOTS, DYNJIT_STAGE_INPUTS and DYNJIT_STAGE_OUTPUTS.
 
 extern __shared__ real shared[];
 
@@ -10,16 +10,25 @@ struct Arena {
   real* spilled;
 };
 
-__device__ __forceinline__ Arena place_arena(real* workspace, int slots, const Worker& worker) {
-  const long long per_block = static_cast<long long>(slots - DYNJIT_SHARED_SLOTS) * DYNJIT_SAMPLES;
+__device__ __forceinline__ Arena place_arena(real* workspace, const Worker& worker) {
+  const long long per_block = static_cast<long long>(DYNJIT_SLOTS - DYNJIT_SHARED_SLOTS) * DYNJIT_SAMPLES;
   return {DYNJIT_ARENA_START + worker.sample, workspace + blockIdx.x * per_block + worker.sample};
 }
 
 // The slot lies between the constants `lowest` and `highest`, which mostly settle the choice at compile time.
+// Where there is no choice it is left out, which compiles sooner.
+#define DJ_SHARED_SLOT(slot) (shared + arena.start)[(slot)*DYNJIT_SAMPLES]
+#define DJ_SPILLED_SLOT(slot) arena.spilled[((slot)-DYNJIT_SHARED_SLOTS) * DYNJIT_SAMPLES]
+#if DYNJIT_SHARED_SLOTS == DYNJIT_SLOTS
+#define DJ_SLOT_AT(slot, lowest, highest) DJ_SHARED_SLOT(slot)
+#elif DYNJIT_SHARED_SLOTS == 0
+#define DJ_SLOT_AT(slot, lowest, highest) DJ_SPILLED_SLOT(slot)
+#else
 #define DJ_SLOT_AT(slot, lowest, highest)                                                              \
   ((highest) < DYNJIT_SHARED_SLOTS || ((lowest) < DYNJIT_SHARED_SLOTS && (slot) < DYNJIT_SHARED_SLOTS) \
-       ? shared[arena.start + (slot)*DYNJIT_SAMPLES]                                                   \
-       : arena.spilled[((slot)-DYNJIT_SHARED_SLOTS) * DYNJIT_SAMPLES])
+       ? DJ_SHARED_SLOT(slot)                                                                          \
+       : DJ_SPILLED_SLOT(slot))
+#endif
 #define DJ_SLOT(slot) DJ_SLOT_AT(slot, slot, slot)
 
 // Reads again what an earlier read has dropped. The compiler would rather keep it, and spill a register.
@@ -28,7 +37,7 @@ __device__ __forceinline__ Arena place_arena(real* workspace, int slots, const W
 // A row is an index into shared memory where its array is staged, else a pointer to the caller's own.
 #if DYNJIT_STAGE_INPUTS
 using InputRow = int;
-#define DJ_INPUT(row, element) shared[(row) + (element)]
+#define DJ_INPUT(row, element) (shared + (row))[element]
 #else
 using InputRow = const real*;
 #define DJ_INPUT(row, element) (row)[element]
@@ -36,7 +45,7 @@ using InputRow = const real*;
 
 #if DYNJIT_STAGE_OUTPUTS
 using OutputRow = int;
-#define DJ_OUTPUT(row, element) shared[(row) + (element)]
+#define DJ_OUTPUT(row, element) (shared + (row))[element]
 #else
 using OutputRow = real*;
 #define DJ_OUTPUT(row, element) (row)[element]

@@ -76,9 +76,10 @@ Vector<T> forward_dynamics(const Robot<T>& robot, const JointPoses<T>& X_PB, con
   return articulated_accelerations(robot, X_PB, articulate(robot, X_PB), v, tau);
 }
 
-/// M's factor, for little more than `forward_dynamics` has already paid: the gains are the rows of L.
+/// M's factor, whose rows are the gains. It keeps a digit more than factorising M does, and costs little beside
+/// `forward_dynamics`.
 template <class T>
-Factor<T> factor_beside_forward_dynamics(const Robot<T>& robot, const JointPoses<T>& X_PB) {
+Factor<T> articulated_factor(const Robot<T>& robot, const JointPoses<T>& X_PB) {
   const Skeleton& skeleton = robot.skeleton;
   if (skeleton.has_mimic) return mass_factor(robot, X_PB);
   const Articulation<T> articulation = articulate(robot, X_PB);

@@ -59,7 +59,7 @@ AccelerationGradient<T> forward_dynamics_gradient(const Robot<T>& robot, const V
                                                   const Vector<T>& tau) {
   const JointPoses<T> X_PB = joint_poses(robot, q);
   const Vector<T> a = forward_dynamics(robot, X_PB, v, tau);
-  const Factor<T> factor = factor_beside_forward_dynamics(robot, X_PB);
+  const Factor<T> factor = articulated_factor(robot, X_PB);
   const Matrix<T> inverse = factor.inverse();
   const TorqueGradient<T> dtau = inverse_dynamics_gradient(robot, X_PB, v, a);
 

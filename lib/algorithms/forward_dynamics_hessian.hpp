@@ -95,7 +95,7 @@ Hessian<T> forward_dynamics_hessian(const Robot<T>& robot, const Vector<T>& q, c
   // These repeat each other's kinematics, which tracing computes once.
   const AccelerationGradient<T> da = forward_dynamics_gradient(robot, q, v, tau);
   const JointPoses<T> X_PB = joint_poses(robot, q);
-  const Factor<T> factor = factor_beside_forward_dynamics(robot, X_PB);
+  const Factor<T> factor = articulated_factor(robot, X_PB);
   const Sensitivity<T> s = sensitivity(robot, X_PB, v, da.a);
   const Hessian<T> d2tau = inverse_dynamics_hessian(robot, s, v);
 
@@ -137,7 +137,7 @@ Hessian<T> forward_dynamics_hessian_contracted(const Robot<T>& robot, const Join
                                                const Vector<T>& tau, const Vector<T>& weights) {
   const int nv = robot.nv();
   const Vector<T> a = forward_dynamics(robot, X_PB, v, tau);
-  const Factor<T> factor = factor_beside_forward_dynamics(robot, X_PB);
+  const Factor<T> factor = articulated_factor(robot, X_PB);
   const TorqueGradient<T> dtau = inverse_dynamics_gradient(robot, X_PB, v, a);
   Hessian<T> H =
       inverse_dynamics_hessian_contracted(robot, sensitivity(robot, X_PB, v, a), v, scaled(-1, factor.solve(weights)));

@@ -8,7 +8,7 @@ namespace dynjit::algo {
 
 template <class T>
 Vector<T> operational_space_inertia(const Robot<T>& robot, const JointPoses<T>& X_PB) {
-  const Factor<T> factor = factor_beside_forward_dynamics(robot, X_PB);
+  const Factor<T> factor = articulated_factor(robot, X_PB);
   const Matrix<T> J = frame_jacobian(robot, X_PB);
   Vector<T> Lambda;
   for (int first_row = 0; first_row < J.rows; first_row += 6) {

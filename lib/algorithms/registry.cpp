@@ -69,7 +69,7 @@ std::vector<Algorithm> make_registry() {
        .inputs = {q},
        .outputs = {{"Minv", square}},
        .traits = kInvertsMass,
-       .body = [](auto& c) { c.give(mass_factor(c.robot, c.poses()).inverse()); }},
+       .body = [](auto& c) { c.give(articulated_factor(c.robot, c.poses()).inverse()); }},
       {.name = "inverse_dynamics_gradient",
        .summary = "First derivatives of inverse dynamics",
        .inputs = {q, v, a},

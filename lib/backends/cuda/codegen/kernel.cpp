@@ -56,7 +56,7 @@ class DeviceWriter {
         "bool is_first_group) {{",
         name);
     text_.line("const Worker worker(samples);");
-    text_.line("const Arena arena = place_arena(arguments.workspace, {}, worker);", schedule.slots);
+    text_.line("const Arena arena = place_arena(arguments.workspace, worker);");
     if (schedule.segments.size() > 1) text_.line("const long long steps = arguments.steps;");
     for (const int array : schedule.segments.back().writes) open_output(array);
     for (const ir::Segment& segment : schedule.segments) {
@@ -147,6 +147,7 @@ std::vector<std::string> macros_for(const Signature& signature, const Plan& plan
           fmt::format("DYNJIT_STAGE_INPUTS={:d}", placement.stages_inputs),
           fmt::format("DYNJIT_STAGE_OUTPUTS={:d}", placement.stages_outputs),
           fmt::format("DYNJIT_ARENA_START={}", placement.arena_start),
+          fmt::format("DYNJIT_SLOTS={}", plan.schedule.slots),
           fmt::format("DYNJIT_SHARED_SLOTS={}", placement.shared_slots),
           fmt::format("DYNJIT_CONSTANT_TABLES={:d}", constant_tables)};
 }
