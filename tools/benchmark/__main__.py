@@ -69,7 +69,7 @@ def parse_arguments() -> argparse.Namespace:
     add_list("--peers", "others to time", "pinocchio", "mujoco", "grid", "none", default=["pinocchio", "mujoco"])
     add_list("--compilers", "of Pinocchio; the fastest counts", *COMPILERS, default=COMPILERS)
     add("--rounds", type=positive, default=41, help="timings of each cell, of which the median counts")
-    add("--memory", type=positive, default=2000, metavar="MB", help="leave out batches whose arrays need more")
+    add("--memory", type=positive, default=2500, metavar="MB", help="leave out batches whose arrays need more")
     add("--seed", type=positive, default=random.randrange(1, 2**32), help="of the states; default: a new one")
     add("--arch", default="sm_90", help="what the compile part compiles for")
     add("--limit", type=positive, default=900, metavar="SECONDS", help="the longest that one compile may take")
@@ -77,6 +77,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--build", type=Path, default=ROOT / "build", help="dynjit's build folder")
     add("--peers-folder", type=Path, default=os.environ.get("DYNJIT_PEERS"), help="default: BUILD/peers")
     add("--out", type=Path, help="default: BUILD/benchmark")
+    add("--plot", type=Path, metavar="SVG", help="default: OUT/benchmark.svg")
     add(
         "--report",
         type=Path,
@@ -140,7 +141,7 @@ def save(folder: Path, results: Record) -> None:
     (folder / "results.json").write_text(json.dumps(results, indent=1) + "\n")
 
 
-def publish(parts: Record, folder: Path) -> None:
+def publish(parts: Record, folder: Path, plot_file: Path) -> None:
     setups = (f"{part['version']} on {part['processor']}, {part['cores']} cores." for part in parts.values())
     report = Report(list(dict.fromkeys(setups)))
     for name, part in parts.items():
@@ -148,7 +149,7 @@ def publish(parts: Record, folder: Path) -> None:
     save(folder, {"format": FORMAT, "parts": parts, "targets": report.targets})
     (folder / "results.md").write_text(report.markdown(), encoding="utf-8")
     if picture := plot.svg(parts["speed"]["records"] if "speed" in parts else []):
-        (folder / "benchmark.svg").write_text(picture, encoding="utf-8")
+        plot_file.write_text(picture, encoding="utf-8")
     print(report.markdown(), end="")
     say(f"the results are in {folder}")
 
@@ -157,7 +158,8 @@ def main() -> int:
     args = parse_arguments()
     args.out = args.out or args.build / "benchmark"
     try:
-        publish(read_parts(args.report) if args.report else measure(args), args.out)
+        parts = read_parts(args.report) if args.report else measure(args)
+        publish(parts, args.out, args.plot or args.out / "benchmark.svg")
     except (BenchmarkError, OSError) as error:
         say(str(error))
         return 1

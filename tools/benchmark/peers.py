@@ -1,6 +1,7 @@
 """Installs the peers into one folder and builds their timers there, each only once."""
 
 import hashlib
+import os
 import shutil
 import sys
 from dataclasses import dataclass
@@ -38,7 +39,7 @@ def build(compiler: str, arguments: list[str], reads: list[Path], stem: Path) ->
     output = stem.with_name(f"{stem.stem}-{compiler}-{digest.hexdigest()[:12]}{stem.suffix}")
     if not output.exists():
         say(f"compiling {output.name}, once")
-        partial = output.with_name(f"partial-{output.name}")
+        partial = output.with_name(f"partial-{os.getpid()}-{output.name}")
         output_of("nice", "-n", 19, compiler, *FLAGS, *arguments, "-o", partial)
         partial.rename(output)
     return output

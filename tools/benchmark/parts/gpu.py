@@ -6,10 +6,11 @@ from itertools import product
 import device
 from machine import output_of, say
 from part import Run
-from parts.speed import BATCHES
 from peers import grid_timer
 from tables import CORE, Report, distinct, fastest, figure, groups, ratio, short, where
 from timing import Cell, Record
+
+from parts.speed import BATCHES
 
 PATHS = ("gpu_resident", "gpu_host")
 TIMES_GRID = {16: 1, 1024: 3}

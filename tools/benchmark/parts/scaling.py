@@ -1,10 +1,11 @@
 """A generated robot of 350 joints against one of 35."""
 
 from part import Run
-from parts.start import cold_start
 from robots import generate
 from tables import Report, distinct, figure, ratio, short, where
 from timing import Cell, Record
+
+from parts.start import cold_start
 
 JOINTS = (35, 350)
 ABOUT_LINEAR = 15
