@@ -13,9 +13,9 @@ namespace {
 
 [[noreturn]] void refuse_program_size() {
   fail(Code::limit_exceeded,
-       "the kernel passes the limit on program size ({} traced values); lock some joints, or ask for fewer frames or "
-       "outputs",
-       Graph::kMaxNodes);
+       "the kernel passes the limit on program size ({} traced values, or {} table entries); lock some joints, or ask "
+       "for fewer frames",
+       Graph::kMaxNodes, Graph::kMaxTableEntries);
 }
 
 }  // namespace
@@ -128,6 +128,7 @@ void Graph::close() {
 
 Value Graph::operand(std::vector<Value> rows, int record) {
   if (std::all_of(rows.begin(), rows.end(), [&](Value row) { return row == rows[0]; })) return rows[0];
+  if ((table_entries_ += rows.size()) > kMaxTableEntries) refuse_program_size();
   for (Value& row : rows) {
     if (region_of(row) == open_) fail(Code::internal, "an iteration can read only values made outside its loop");
     row = storable(row);

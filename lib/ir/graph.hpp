@@ -24,7 +24,8 @@ class Value {
   /// Node 0 is the constant zero, which has no sign.
   constexpr Value negated_if(bool flip) const { return Value(node(), flip != negated() && node() != 0); }
   constexpr Value operator-() const { return negated_if(true); }
-  constexpr auto operator<=>(const Value&) const = default;
+  constexpr bool operator==(const Value&) const = default;
+  constexpr bool operator<(const Value& other) const { return bits_ < other.bits_; }
 
  private:
   std::uint32_t bits_ = 0;
@@ -112,6 +113,8 @@ class Graph {
  public:
   /// Tracing stops with an error past this many nodes.
   static constexpr std::size_t kMaxNodes = std::size_t{1} << 22;
+  /// And past this many entries in its loops' tables.
+  static constexpr std::size_t kMaxTableEntries = 2 * kMaxNodes;
 
   Graph();
 
@@ -162,6 +165,7 @@ class Graph {
   std::unordered_map<std::uint64_t, Value> constants_;
   std::vector<NodeId> buckets_;  ///< Open addressing; 0 is empty.
   std::size_t interned_ = 0;
+  std::size_t table_entries_ = 0;
   RegionId open_ = kTop;
 };
 

@@ -103,6 +103,7 @@ DYNJIT_INLINE inline void stream_slots_to_rows(const std::byte* scratch, const S
 }
 
 // One entry point for each instruction set.
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are a type and an attribute
 #define DYNJIT_ENTRIES(Isa, target)                                                                                \
   [[gnu::flatten]] target static void to_slots(const std::byte* rows, std::ptrdiff_t stride, int count, int width, \
                                                std::byte* slots) {                                                 \
@@ -116,15 +117,16 @@ DYNJIT_INLINE inline void stream_slots_to_rows(const std::byte* scratch, const S
                                                      std::byte* rows, std::ptrdiff_t stride, int count) {          \
     stream_slots_to_rows<Isa>(scratch, sources, rows, stride, count);                                              \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 template <class T>
 struct Entries512 {
-  DYNJIT_ENTRIES(Avx512<T>, DYNJIT_AVX512)  // NOLINT(bugprone-macro-parentheses): both are not expressions
+  DYNJIT_ENTRIES(Avx512<T>, DYNJIT_AVX512)
 };
 
 template <class T>
 struct Entries256 {
-  DYNJIT_ENTRIES(Avx2<T>, DYNJIT_AVX2)  // NOLINT(bugprone-macro-parentheses)
+  DYNJIT_ENTRIES(Avx2<T>, DYNJIT_AVX2)
 };
 
 #undef DYNJIT_ENTRIES
