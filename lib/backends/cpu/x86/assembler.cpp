@@ -18,13 +18,14 @@ namespace x86 = Xbyak::util;
 constexpr int kWindow = 256;
 constexpr std::array kSlotBases = {x86::rdi, x86::r8, x86::r9, x86::r10};
 constexpr std::array kSpillBases = {x86::rcx, x86::r11};
-constexpr std::array kConstantBases = {x86::rdx, x86::rbx, x86::rbp};
+constexpr std::array kConstantBases = {x86::rdx, x86::rbx};
 constexpr std::array kColumnRegisters = {x86::rax, x86::r12, x86::r13, x86::r14};
 constexpr std::array kCalleeSaved = {x86::rbx, x86::rbp, x86::r12, x86::r13, x86::r14, x86::r15};
 constexpr Xbyak::Reg64 kTable = x86::rsi;
+constexpr Xbyak::Reg64 kPrefetchCursor = x86::rbp;
 constexpr Xbyak::Reg64 kRowsLeft = x86::r15;
 
-/// An operation with a spill, two reloads and their table reads, at the longest encodings.
+/// An operation with a spill, two reloads, their table reads and a prefetch, at the longest encodings.
 constexpr std::size_t kMostBytesPerInstruction = 128;
 
 Xbyak::RegExp in_zone(std::span<const Xbyak::Reg64> bases, int item, int item_bytes) {
@@ -78,6 +79,12 @@ void Assembler::end_loop(const ir::Block& loop) {
   dec(kRowsLeft.cvt32());
   jnz(loop_top_);
 }
+
+void Assembler::aim_prefetch(int slot, int pointer) {
+  mov(kPrefetchCursor, qword[locate(Slot{slot}) + pointer * sizeof(void*)]);
+}
+void Assembler::advance_prefetch(int lines) { add(kPrefetchCursor, lines * kLineBytes); }
+void Assembler::prefetch(int line) { prefetcht1(ptr[kPrefetchCursor + line * kLineBytes]); }
 
 Xbyak::Xmm Assembler::vector(int reg) const {
   if (lanes_.single) return Xbyak::Xmm(reg);

@@ -54,6 +54,11 @@ class Assembler : private Xbyak::CodeGenerator {
   /// The destination must differ from the other three.
   void select(int destination, int test, int if_negative, int otherwise);
 
+  /// Prefetches are relative to a cursor, which starts at one of the pointers that lie from this slot on.
+  void aim_prefetch(int slot, int pointer);
+  void advance_prefetch(int lines);
+  void prefetch(int line);
+
   const std::vector<std::uint32_t>& tables() const { return tables_; }
   const std::vector<std::byte>& constants() const { return constants_; }
   std::size_t code_bytes() const { return getSize(); }

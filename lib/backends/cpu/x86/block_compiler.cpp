@@ -17,13 +17,14 @@ class BlockCompiler {
   BlockCompiler(const ir::Block& block, const ScratchMap& map, int registers, Assembler& assembler)
       : code_(block.code), map_(map), out_(assembler), file_(block, registers), copies_(code_.size()) {}
 
-  int run() {
+  int run(Prefetcher& prefetcher) {
     for (NodeId id = 0; id < code_.size(); ++id) {
       const ir::Instruction& instruction = code_[id];
       if (instruction.op == Opcode::load) copies_[id] = slot_of(instruction.place);
       if (instruction.op <= Opcode::load) continue;
       file_.enter(static_cast<int>(id));
       const int result = emit(instruction);
+      prefetcher.after_instruction();
       for (const ir::Value operand : instruction.operands()) forget_if_dead(operand.node());
       if (result == RegisterFile::kNone) continue;
       file_.assign(result, id);
@@ -186,8 +187,9 @@ class BlockCompiler {
 
 }  // namespace
 
-int compile_block(const ir::Block& block, const ScratchMap& map, int registers, Assembler& assembler) {
-  return BlockCompiler(block, map, registers, assembler).run();
+int compile_block(const ir::Block& block, const ScratchMap& map, int registers, Assembler& assembler,
+                  Prefetcher& prefetcher) {
+  return BlockCompiler(block, map, registers, assembler).run(prefetcher);
 }
 
 }  // namespace dynjit::cpu

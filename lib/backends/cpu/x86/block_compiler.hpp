@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/cpu/x86/assembler.hpp"
+#include "backends/cpu/x86/prefetcher.hpp"
 
 namespace dynjit::cpu {
 
@@ -8,11 +8,13 @@ namespace dynjit::cpu {
 struct ScratchMap {
   std::vector<int> arrays;  ///< The start of each array that is read.
   int arena = 0;
-  int zero = 0;  ///< Holds 0, for the outputs that are structurally so.
+  int zero = 0;          ///< Holds 0, for the outputs that are structurally so.
+  int row_pointers = 0;  ///< For the prefetches.
   int first_spill = 0;
 };
 
 /// Allocates registers for one pass of a block and emits it. Returns the spill slots that it used.
-int compile_block(const ir::Block& block, const ScratchMap& map, int registers, Assembler& assembler);
+int compile_block(const ir::Block& block, const ScratchMap& map, int registers, Assembler& assembler,
+                  Prefetcher& prefetcher);
 
 }  // namespace dynjit::cpu

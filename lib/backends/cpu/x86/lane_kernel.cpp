@@ -8,7 +8,7 @@ namespace dynjit::cpu {
 namespace {
 
 /// Outputs past this size will have left the caches before anyone reads them.
-constexpr std::int64_t kMostCachedBytes = std::int64_t{16} << 20;
+constexpr std::int64_t kMostCachedBytes = std::int64_t{12} << 20;
 constexpr std::ptrdiff_t kShortestStreamedRow = 1024;
 
 std::size_t lines_for(std::size_t bytes) { return (bytes + sizeof(CacheLine) - 1) / sizeof(CacheLine); }
@@ -21,7 +21,9 @@ ScratchMap map_scratch(const ir::Schedule& schedule, Lanes lanes) {
       map.arena += (array.width + lanes.count() - 1) / lanes.count() * lanes.count();
   }
   map.zero = map.arena + schedule.slots;
-  map.first_spill = map.zero + static_cast<int>(sizeof(CacheLine)) / lanes.slot_bytes();
+  map.row_pointers = map.zero + kLineBytes / lanes.slot_bytes();
+  map.first_spill = map.row_pointers + static_cast<int>(lines_for(schedule.arrays.size() * sizeof(void*))) *
+                                           kLineBytes / lanes.slot_bytes();
   return map;
 }
 
@@ -39,6 +41,7 @@ LaneKernel::LaneKernel(const ir::Schedule& schedule, Lanes lanes)
   const ScratchMap map = map_scratch(schedule, lanes);
   const std::size_t slot_bytes = lanes.slot_bytes();
   code_ = std::make_unique<Assembler>(lanes, map.first_spill, most_instructions(schedule));
+  Prefetcher prefetcher(schedule, lanes, map.row_pointers, *code_);
   int spill_slots = 0;
   std::int64_t output_bytes = 1;
   const auto is_tape = [&](int array) { return schedule.arrays[array].role == ir::Array::Role::tape; };
@@ -46,8 +49,10 @@ LaneKernel::LaneKernel(const ir::Schedule& schedule, Lanes lanes)
     Stage& stage = stages_.emplace_back(Stage{code_->begin_function(), segment.repeats, segment.backward});
     for (const ir::Phase& phase : segment.phases) {
       for (const ir::Block& block : phase) {
+        prefetcher.begin_block(block);
         if (block.is_loop()) code_->begin_loop(block);
-        spill_slots = std::max(spill_slots, compile_block(block, map, lanes.registers(), *code_));
+        spill_slots = std::max(spill_slots, compile_block(block, map, lanes.registers(), *code_, prefetcher));
+        prefetcher.end_pass();
         if (block.is_loop()) code_->end_loop(block);
       }
     }
@@ -63,6 +68,8 @@ LaneKernel::LaneKernel(const ir::Schedule& schedule, Lanes lanes)
     }
   }
   code_->seal();
+  prefetches_ = prefetcher.is_active();
+  row_pointers_offset_ = map.row_pointers * slot_bytes;
   most_cached_samples_ = kMostCachedBytes / output_bytes;
   constants_.resize(lines_for(code_->constants().size()) + 1);
   std::copy(code_->constants().begin(), code_->constants().end(), reinterpret_cast<std::byte*>(constants_.data()));
@@ -81,7 +88,7 @@ void LaneKernel::run(const Batch& batch, std::int64_t first, std::int64_t end, C
   std::byte* const scratch = reinterpret_cast<std::byte*>(lines);
   const std::ptrdiff_t bytes = lanes_.value_bytes();
   const std::int64_t steps = batch.extents.steps;
-  const bool is_large = batch.extents.batch * std::max<std::int64_t>(steps, 1) > most_cached_samples_;
+  const bool is_large = !prefetches_ && batch.extents.batch * std::max<std::int64_t>(steps, 1) > most_cached_samples_;
   const std::size_t inputs = batch.inputs.size();
   std::byte* const tape = scratch + tape_offset_;
   const std::ptrdiff_t tape_stride = steps * tape_width_ * bytes;
@@ -89,6 +96,10 @@ void LaneKernel::run(const Batch& batch, std::int64_t first, std::int64_t end, C
   std::memset(scratch + zero_offset_, 0, sizeof(CacheLine));
   for (; first < end; first += lane_count_) {
     const int count = static_cast<int>(std::min<std::int64_t>(lane_count_, end - first));
+    for (std::size_t k = 0; prefetches_ && k < batch.outputs.size(); ++k) {
+      const std::byte* rows = static_cast<std::byte*>(batch.outputs[k].data) + first * batch.outputs[k].stride * bytes;
+      std::memcpy(scratch + row_pointers_offset_ + k * sizeof rows, &rows, sizeof rows);
+    }
     for (const Stage& stage : stages_) {
       const std::int64_t passes = stage.repeats ? steps : 1;
       for (std::int64_t pass = 0; pass < passes; ++pass) {

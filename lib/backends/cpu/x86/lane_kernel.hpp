@@ -10,8 +10,8 @@ namespace dynjit::cpu {
 class Assembler;
 
 /// Memory aligned for the widest registers.
-struct alignas(64) CacheLine {
-  std::byte bytes[64];
+struct alignas(kLineBytes) CacheLine {
+  std::byte bytes[kLineBytes];
 };
 
 class LaneKernel {
@@ -49,6 +49,8 @@ class LaneKernel {
   std::unique_ptr<Assembler> code_;
   std::vector<CacheLine> constants_;
   std::vector<Stage> stages_;
+  bool prefetches_ = false;
+  std::size_t row_pointers_offset_ = 0;
   std::size_t zero_offset_ = 0;
   std::size_t tape_offset_ = 0;  ///< The tape follows all slots.
   int tape_width_ = 0;

@@ -4,6 +4,8 @@
 
 namespace dynjit::cpu {
 
+inline constexpr int kLineBytes = 64;
+
 /// What one register holds: a value for each of `count()` samples.
 struct Lanes {
   Dtype dtype = Dtype::f32;

@@ -73,7 +73,7 @@ DYNJIT_INLINE inline void slots_to_rows(const std::byte* scratch, const Sources&
 template <class Isa>
 DYNJIT_INLINE inline void stream_slots_to_rows(const std::byte* scratch, const Sources& sources, std::byte* rows,
                                                std::ptrdiff_t stride, int count) {
-  constexpr int kLine = 64;
+  constexpr int kLine = kLineBytes;
   constexpr int kChunk = 512;
   constexpr int kTiles = kChunk / Isa::kBytes;
   alignas(kLine) std::byte buffer[Isa::kLanes][kLine + kChunk];  // The first line is the end of the chunk before.

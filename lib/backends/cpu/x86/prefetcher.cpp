@@ -1,0 +1,50 @@
+#include "backends/cpu/x86/prefetcher.hpp"
+
+#include <algorithm>
+
+namespace dynjit::cpu {
+
+Prefetcher::Prefetcher(const ir::Schedule& schedule, Lanes lanes, int pointers, Assembler& assembler)
+    : out_(assembler), pointers_(pointers) {
+  constexpr int kFewestLines = 64, kMostLines = 6144, kFewestInstructionsForALine = 5;
+  if (lanes.single || schedule.segments.size() > 1) return;
+  std::int64_t lines = 0, instructions = 0;
+  for (const int array : schedule.segments[0].writes) {
+    outputs_.push_back({schedule.arrays[array].width * lanes.slot_bytes() / kLineBytes});
+    lines += outputs_.back().lines;
+  }
+  for_each_block(schedule, [&](const ir::Block& block) {
+    const auto is_work = [](const ir::Instruction& instruction) { return instruction.op > ir::Opcode::load; };
+    instructions += std::ranges::count_if(block.code, is_work) * std::max(block.rows, 1);
+  });
+  if (lines < kFewestLines || lines > kMostLines || instructions < kFewestInstructionsForALine * lines) return;
+  lines_per_instruction_ = static_cast<double>(lines) / static_cast<double>(instructions);
+}
+
+void Prefetcher::begin_block(const ir::Block& block) {
+  rows_ = std::max(block.rows, 1);
+  if (is_active()) aim_at_largest_rest();
+}
+
+void Prefetcher::after_instruction() {
+  if ((due_ += lines_per_instruction_) < 1) return;
+  due_ -= 1;
+  if (aim_->fetched >= aim_->lines && rows_ == 1) aim_at_largest_rest();  // A loop keeps to one output.
+  if (aim_->fetched >= aim_->lines) return;
+  out_.prefetch(since_aim_++);
+  aim_->fetched += rows_;
+}
+
+void Prefetcher::end_pass() {
+  if (is_active() && rows_ > 1) out_.advance_prefetch(since_aim_);
+}
+
+void Prefetcher::aim_at_largest_rest() {
+  const auto rest = [](const Output& output) { return output.lines - output.fetched; };
+  aim_ = &*std::ranges::max_element(outputs_, {}, rest);
+  out_.aim_prefetch(pointers_, static_cast<int>(aim_ - outputs_.data()));
+  out_.advance_prefetch(aim_->fetched);
+  since_aim_ = 0;
+}
+
+}  // namespace dynjit::cpu

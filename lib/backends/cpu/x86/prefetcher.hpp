@@ -1,0 +1,40 @@
+// Spreads prefetches of the rows that a group will write through the code that computes them,
+// so that waiting for memory overlaps with arithmetic instead of following it.
+#pragma once
+
+#include "backends/cpu/x86/assembler.hpp"
+
+namespace dynjit::cpu {
+
+class Prefetcher {
+ public:
+  /// The code finds the address of output k's first row as the k-th pointer from the slot `pointers`.
+  Prefetcher(const ir::Schedule& schedule, Lanes lanes, int pointers, Assembler& assembler);
+
+  /// False where the rows are too few to matter, too many to stay cached, or too many for the code to hide.
+  bool is_active() const { return lines_per_instruction_ > 0; }
+
+  /// Goes before the loop's own start, and `end_pass` before its end.
+  void begin_block(const ir::Block& block);
+  void after_instruction();
+  void end_pass();
+
+ private:
+  struct Output {
+    int lines = 0;
+    int fetched = 0;
+  };
+
+  void aim_at_largest_rest();
+
+  Assembler& out_;
+  int pointers_;
+  std::vector<Output> outputs_;
+  double lines_per_instruction_ = 0;
+  double due_ = 0;
+  Output* aim_ = nullptr;
+  int rows_ = 1;       ///< Of the current block; each prefetch in it covers this many lines.
+  int since_aim_ = 0;  ///< Lines in this pass.
+};
+
+}  // namespace dynjit::cpu
