@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 import weakref
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -109,6 +110,22 @@ dynjit.load({str(ARM)!r}).mass_matrix([0] * 7)
 print([name for name in ("torch", "jax", "ray") if name in sys.modules], "libcuda" in open("/proc/self/maps").read())"""
     result = python("-c", code)
     assert (result.stdout, result.stderr) == ("[] False\n", "")
+
+
+def test_a_processor_without_the_cpu_executor_gets_the_reference(arm):
+    model = dynjit.load(ARM, threads=3)
+    native = model._native
+
+    def prepare(algorithm, dtype, options):
+        if options.executor == "cpu":
+            raise dynjit.UnavailableError("no AVX2")
+        return native.prepare(algorithm, dtype, options)
+
+    model._native = SimpleNamespace(prepare=prepare)
+    with pytest.warns(RuntimeWarning, match="reference executor: no AVX2"):
+        assert_allclose(model.mass_matrix(np.ones(7)), arm.mass_matrix(np.ones(7)), atol=1e-12)
+    with pytest.raises(dynjit.UnavailableError):
+        model.mass_matrix(np.ones(7), executor="cpu")
 
 
 def test_a_long_compile_shows_on_a_terminal_only(monkeypatch, capsys):

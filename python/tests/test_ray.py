@@ -7,6 +7,8 @@ from numpy.testing import assert_array_equal
 os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # On Linux too, this keeps Ray on the loopback address.
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
 ray = pytest.importorskip("ray")
+import pyarrow.parquet  # noqa: E402
+
 import dynjit.ray  # noqa: E402
 
 
@@ -23,21 +25,16 @@ def cluster(tmp_path_factory):
         ray.shutdown()
 
 
-def test_two_workers_give_the_result_of_one_process(quadruped):
+def test_two_workers_give_the_result_of_one_process(quadruped, tmp_path):
     kernel = quadruped.kernel("step", parameters=["inertia"])
     inputs = kernel.random_inputs(512)
     del inputs["dt"]
     expected = kernel(**inputs, dt=0.01)
-    # Lists, as a Parquet file would hold.
-    rows = [
-        {
-            "id": i,
-            "position": inputs["q"][i].tolist(),
-            **{name: inputs[name][i].tolist() for name in ("v", "tau", "inertia")},
-        }
-        for i in range(512)
-    ]
-    dataset = ray.data.from_items(rows, override_num_blocks=16)
+    inputs["position"] = inputs.pop("q")
+    for start in range(0, 512, 128):
+        rows = {name: array[start : start + 128].tolist() for name, array in {"id": np.arange(512), **inputs}.items()}
+        pyarrow.parquet.write_table(pyarrow.table(rows), tmp_path / f"{start}.parquet")
+    dataset = ray.data.read_parquet(str(tmp_path))
     mapped = dynjit.ray.map_batches(
         dataset, kernel, workers=2, batch_size=32, shared={"dt": 0.01}, columns={"q": "position", "v_next": "speed"}
     )
