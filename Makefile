@@ -6,7 +6,7 @@ export DYNJIT_CACHE_DIR ?= $(CURDIR)/cache
 DYNJIT := build/bin/dynjit
 ARM := examples/robots/arm.urdf
 
-.PHONY: build demo test benchmark gpu-bundle lint format clean configure dev-setup
+.PHONY: build demo test test-python benchmark gpu-bundle lint format clean configure dev-setup
 .NOTPARALLEL:
 
 build: configure
@@ -25,6 +25,10 @@ test: configure
 benchmark: build
 	cmake --build build --parallel $(JOBS) --target dynjit_benchmark
 	python3 -B tools/benchmark $(ARGS)
+
+test-python: configure
+	cmake --build build --parallel $(JOBS)
+	tools/test-python.sh
 
 gpu-bundle: build
 	cmake --build build --parallel $(JOBS) --target test_cuda_hardware
