@@ -81,8 +81,8 @@ class Installed(ExampleTest):
         texts = [file.read_text() for pattern in ("*.cmake", "*.pc") for file in self.prefix.rglob(pattern)]
         for binary in (self.library, self.prefix / "bin/dynjit"):
             texts.append(self.execute("readelf", "--dynamic", binary).stdout)
-        for text in texts:
-            self.assertNotIn(f"{ROOT}/", text)
+        for text in texts:  # Conda's compiler adds its environment, which may lie in the checkout, to the run path.
+            self.assertNotIn(f"{ROOT}/", text.replace(os.environ.get("CONDA_PREFIX") or "\0", ""))
 
     def test_the_gpu_bundle_runs_where_it_is_moved_and_says_what_it_lacks(self):
         self.execute(ROOT / "tools/gpu_bundle/pack.sh", BUILD, "packed")
