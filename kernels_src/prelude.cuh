@@ -15,9 +15,10 @@ struct Worker {
   __device__ explicit Worker(int samples) {
     thread = threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
     threads = blockDim.x * blockDim.y * blockDim.z;
-    warps = threads / kWarpSize;
+    warps = static_cast<unsigned>(threads) / kWarpSize;
     sample = thread & (DYNJIT_SAMPLES - 1);
     row = (thread & (kWarpSize - 1)) / DYNJIT_SAMPLES;
-    warp = thread / kWarpSize < warps && sample < samples ? thread / kWarpSize : 1 << 30;
+    warp = static_cast<unsigned>(thread) / kWarpSize;
+    if (warp >= warps || sample >= samples) warp = 1 << 30;
   }
 };

@@ -49,29 +49,47 @@ struct Rows {
 
  private:
   // Rows of even width would share banks. One value of padding, each time they come round, keeps them apart.
+  static constexpr unsigned kBanks = 128 / sizeof(real);
+  static constexpr unsigned kCommon = (Width & -Width) < kBanks ? (Width & -Width) : kBanks;
+  static constexpr unsigned kPeriod = Width / kCommon * (kCommon == 1 ? kWarpSize : kBanks);
+
   static __device__ __forceinline__ int staged_at(unsigned value) {
-    constexpr unsigned kBanks = 128 / sizeof(real);
-    constexpr unsigned kCommon = (Width & -Width) < kBanks ? (Width & -Width) : kBanks;
-    return Zone + value + (kCommon == 1 ? 0 : value / (Width / kCommon * kBanks));
+    return Zone + value + (kCommon == 1 ? 0 : value / kPeriod);
   }
 
   template <class Move>
   __device__ __forceinline__ void for_each_value(const Worker& worker, Move move) const {
-    constexpr int kAtOnce = 4;
-    const int values = count * Width;
-    int at = worker.thread;
-    if (stride == Width) {
+    if (stride == Width) return for_each_packed_value(worker, move);
 #pragma unroll 1
-      for (; at + (kAtOnce - 1) * worker.threads < values; at += kAtOnce * worker.threads) {
-#pragma unroll
-        for (int k = 0; k < kAtOnce; ++k)
-          move(data[at + k * worker.threads], shared[staged_at(at + k * worker.threads)]);
-      }
+    for (unsigned at = worker.thread; at < count * Width; at += worker.threads) {
+      move(data[at / Width * (stride - Width) + at], shared[staged_at(at)]);
     }
+  }
+
+  // A warp takes a chunk that has no padding inside, so that its addresses differ only by constants.
+  template <class Move>
+  __device__ __forceinline__ void for_each_packed_value(const Worker& worker, Move move) const {
+    constexpr unsigned kPerLane = kPeriod < kWarpSize ? 1 : kPeriod <= 12 * kWarpSize ? kPeriod / kWarpSize : 8;
+    constexpr unsigned kChunk = kPerLane * kWarpSize;
+    constexpr unsigned kChunksInPeriod = (kPeriod + kChunk - 1) / kChunk;
+    const unsigned values = count * Width, warp = static_cast<unsigned>(worker.thread) / kWarpSize;
+    if (warp >= worker.warps) return;
 #pragma unroll 1
-    for (; at < values; at += worker.threads) {
-      const unsigned row = static_cast<unsigned>(at) / Width;
-      move(data[row * (stride - Width) + at], shared[staged_at(at)]);
+    for (unsigned chunk = warp;; chunk += worker.warps) {
+      const unsigned period = chunk / kChunksInPeriod;
+      const unsigned begin = period * kPeriod + chunk % kChunksInPeriod * kChunk;
+      if (begin >= values) return;
+      const unsigned end = min(min(begin + kChunk, (period + 1) * kPeriod), values);
+      unsigned at = begin + (worker.thread & (kWarpSize - 1));
+      real* global = data + at;
+      real* staged = shared + (Zone + at + (kCommon == 1 ? 0 : period));
+      if (end == begin + kChunk) {
+#pragma unroll
+        for (unsigned k = 0; k < kChunk; k += kWarpSize) move(global[k], staged[k]);
+      } else {
+#pragma unroll 1
+        for (; at < end; at += kWarpSize, global += kWarpSize, staged += kWarpSize) move(*global, *staged);
+      }
     }
   }
 };

@@ -168,7 +168,8 @@ dynjit_status dynjit_workspace_create(const dynjit_kernel* kernel, int64_t max_b
                                       dynjit_workspace** workspace);
 void dynjit_workspace_destroy(dynjit_workspace* workspace);
 
-/* Computes on the executor's own memory, and never allocates, compiles or synchronises. On a GPU it queues the work in
+/* Computes on the executor's own memory, and never compiles or synchronises.
+ * Only the reference executor allocates. An output must overlap no other array. On a GPU it queues the work in
  * `stream`, a CUstream or cudaStream_t. On the CPU it is the real-time path: the calling thread, and no lock. */
 dynjit_status dynjit_kernel_launch(const dynjit_kernel* kernel, const dynjit_call* call, dynjit_workspace* workspace,
                                    void* stream);

@@ -49,16 +49,20 @@ class DYNJIT_API AnyKernel {
   const std::vector<ArrayInfo>& outputs() const;
 
   /// Computes on host memory, whichever the executor, and returns when the outputs are written.
+  /// Here and in `launch`, an output must overlap no other array.
   void run(std::span<const InputView> inputs, std::span<const OutputView> outputs, Extents extents) const;
 
   Workspace workspace(std::int64_t max_batch = 1, std::int64_t max_steps = 0) const;
 
-  /// Computes on the executor's own memory. It never allocates, compiles, locks on a CPU or synchronises.
+  /// Computes on the executor's own memory. It never compiles or synchronises, and only the reference executor
+  /// allocates. On a CPU it takes no lock.
   void launch(std::span<const InputView> inputs, std::span<const OutputView> outputs, Extents extents,
               Workspace& workspace, Stream stream = nullptr) const;
 
-  /// The batch and steps of packed arrays that hold these many values; an input of one row is shared.
-  Extents extents_of(std::span<const std::int64_t> input_sizes, std::span<const std::int64_t> output_sizes = {}) const;
+  /// The extents of packed arrays that hold these many values; an input of one row is shared. A kernel with a time
+  /// axis needs `steps`, since sizes cannot tell one long rollout from several short ones.
+  Extents extents_of(std::span<const std::int64_t> input_sizes, std::span<const std::int64_t> output_sizes = {},
+                     std::optional<std::int64_t> steps = {}) const;
 
  private:
   std::shared_ptr<const Runner> runner_;
@@ -99,14 +103,22 @@ class Kernel : public AnyKernel {
   using AnyKernel::run;
 
   /// Packed host arrays, whose sizes give the batch. An input of one row is shared by the batch.
-  void run(std::initializer_list<Values<const T>> in, std::initializer_list<Values<T>> out) const {
-    with_views(in, out, [&](auto in_views, auto out_views, Extents extents) { run(in_views, out_views, extents); });
+  /// A kernel with a time axis needs `steps`.
+  void run(std::initializer_list<Values<const T>> in, std::initializer_list<Values<T>> out,
+           std::optional<std::int64_t> steps = {}) const {
+    with_views(in, out, steps,
+               [&](auto in_views, auto out_views, Extents extents) { run(in_views, out_views, extents); });
   }
 
   /// The real-time path of a CPU executor: as `run`, in the calling thread and without allocating.
-  void launch(std::initializer_list<Values<const T>> in, std::initializer_list<Values<T>> out,
-              Workspace& workspace) const {
-    with_views(in, out, [&](auto in_views, auto out_views, Extents extents) {
+  void launch(std::initializer_list<Values<const T>> in, std::initializer_list<Values<T>> out, Workspace& workspace,
+              std::optional<std::int64_t> steps = {}) const {
+    if (executor().kind == ExecutorKind::cuda) {
+      throw Error(
+          Code::invalid_argument,
+          "this launch takes host arrays, but the kernel is on a GPU; use run, or pass device views and extents");
+    }
+    with_views(in, out, steps, [&](auto in_views, auto out_views, Extents extents) {
       launch(in_views, out_views, extents, workspace);
     });
   }
@@ -138,10 +150,10 @@ class Kernel : public AnyKernel {
   };
 
   template <class In, class Out, class Call>
-  void with_views(const In& in, const Out& out, Call call) const {
+  void with_views(const In& in, const Out& out, std::optional<std::int64_t> steps, Call call) const {
     const auto size = [](const auto& values) { return std::tuple(static_cast<std::int64_t>(values.size())); };
     const Extents extents =
-        extents_of(Converted<std::int64_t>(in, size).all(), Converted<std::int64_t>(out, size).all());
+        extents_of(Converted<std::int64_t>(in, size).all(), Converted<std::int64_t>(out, size).all(), steps);
     const ArrayInfo* info = inputs().data();
     const auto input = [&](const auto& values) {
       const bool shared = static_cast<std::int64_t>(values.size()) == (info++)->size(extents.steps);

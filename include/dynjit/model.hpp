@@ -57,9 +57,10 @@ class DYNJIT_API Model {
   /// The kernel behind the methods below: default options, the model's executor, compiled on first use.
   AnyKernel kernel(std::string_view algorithm, Dtype dtype) const;
 
-  /// Runs an algorithm on packed host arrays and returns its outputs in order.
+  /// Runs an algorithm on packed host arrays and returns its outputs in order. A rollout needs `steps`.
   template <Real T>
-  std::vector<std::vector<T>> evaluate(std::string_view algorithm, std::initializer_list<Values<const T>> inputs) const;
+  std::vector<std::vector<T>> evaluate(std::string_view algorithm, std::initializer_list<Values<const T>> inputs,
+                                       std::optional<std::int64_t> steps = {}) const;
 
   template <class Array>
   using ValueOf = std::remove_cvref_t<decltype(*std::declval<const Array&>().data())>;

@@ -61,7 +61,7 @@ struct GpuOptions {
 };
 
 struct KernelOptions {
-  Executor executor;
+  Executor executor;                ///< If automatic, `ModelOptions::executor` fills in what is not set.
   std::vector<std::string> frames;  ///< Link names, for the frame algorithms and for `f_ext`.
   ReferenceFrame reference_frame = ReferenceFrame::local_world_aligned;
   Integrator integrator = Integrator::semi_implicit_euler;
@@ -70,7 +70,7 @@ struct KernelOptions {
   std::vector<std::string> parameters;
   std::vector<std::string> inertia_bodies;  ///< Links whose bodies the input `inertia` covers; empty is all.
   std::vector<std::string> outputs;         ///< The outputs to compute, in this order; empty is all.
-  bool precise = false;                     ///< forward_dynamics_gradient differentiates the recursion itself.
+  bool precise = false;                     ///< The forward and step gradients differentiate the recursion itself.
   GpuOptions gpu;
 };
 
@@ -91,7 +91,7 @@ struct ModelOptions {
   double friction_velocity = 0.01;              ///< Friction is f v / sqrt(v^2 + friction_velocity^2).
   bool uncouple_mimic = false;                  ///< Gives each mimic joint a coordinate of its own.
   Convention convention = Convention::pinocchio;
-  Executor executor;                   ///< For the Model's own methods, such as `inverse_dynamics`.
+  Executor executor;                   ///< For the Model's own methods, and the default of its kernels.
   std::vector<Precompile> precompile;  ///< Compiled for `executor` up front, not on first use.
 };
 

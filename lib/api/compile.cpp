@@ -23,7 +23,8 @@ std::shared_ptr<Runner> prepare_on(ExecutorKind kind, const Model& model, const 
 std::shared_ptr<Runner> prepare_on_best(const Model& model, const request::Request& request, Dtype dtype,
                                         const KernelOptions& options) {
   if (const auto no_gpu = cuda::why_unavailable(options.executor.device)) {
-    log(LogLevel::debug, "no GPU: {}", *no_gpu);
+    const bool named_a_device = options.executor.device != 0;
+    log(named_a_device ? LogLevel::warning : LogLevel::info, "{} will not run on a GPU: {}", request.name, *no_gpu);
   } else {
     try {
       return prepare_on(ExecutorKind::cuda, model, request, dtype, options);
@@ -37,9 +38,18 @@ std::shared_ptr<Runner> prepare_on_best(const Model& model, const request::Reque
   return prepare_on(no_vectors ? ExecutorKind::reference : ExecutorKind::cpu, model, request, dtype, options);
 }
 
+Executor with_defaults(Executor chosen, const Executor& defaults) {
+  if (chosen.kind != ExecutorKind::automatic) return chosen;
+  return {defaults.kind, chosen.device != 0 ? chosen.device : defaults.device,
+          chosen.threads != 0 ? chosen.threads : defaults.threads,
+          chosen.vector_unit != VectorUnit::automatic ? chosen.vector_unit : defaults.vector_unit};
+}
+
 }  // namespace
 
-AnyKernel Model::compile(std::string_view algorithm, Dtype dtype, const KernelOptions& options) const {
+AnyKernel Model::compile(std::string_view algorithm, Dtype dtype, const KernelOptions& given) const {
+  KernelOptions options = given;
+  options.executor = with_defaults(given.executor, state_->executor);
   const ExecutorKind kind = options.executor.kind;
   if (options.executor.threads < 0)
     fail(Code::invalid_argument, "threads is {}; give a count, or 0 for one on each core", options.executor.threads);

@@ -156,8 +156,8 @@ void AnyKernel::launch(std::span<const InputView> inputs, std::span<const Output
   });
 }
 
-Extents AnyKernel::extents_of(std::span<const std::int64_t> input_sizes,
-                              std::span<const std::int64_t> output_sizes) const {
+Extents AnyKernel::extents_of(std::span<const std::int64_t> input_sizes, std::span<const std::int64_t> output_sizes,
+                              std::optional<std::int64_t> steps) const {
   const Signature& signature = runner_->signature();
   const std::size_t inputs = input_sizes.size(), arrays = inputs + output_sizes.size();
   if (inputs != signature.inputs.size()) refuse_count(signature, inputs, true);
@@ -165,19 +165,18 @@ Extents AnyKernel::extents_of(std::span<const std::int64_t> input_sizes,
     refuse_count(signature, output_sizes.size(), false);
   const auto size_of = [&](std::size_t k) { return k < inputs ? input_sizes[k] : output_sizes[k - inputs]; };
 
-  // The first array that is not one row sets the batch. Arrays with a time axis then give the steps.
-  Extents extents;
-  std::int64_t all_steps = 0;
-  for (std::size_t k = 0; k < arrays; ++k) {
-    const std::int64_t width = runner_->row_size(k, 1), size = size_of(k);
-    if (width == 0) continue;
-    if (runner_->row_size(k, 0) == 0) {
-      all_steps = std::max(all_steps, size / width);
-    } else if (extents.batch == 1 && (size == 0 || size >= 2 * width)) {
-      extents.batch = size / width;
-    }
+  if (runner_->has_steps() && !steps) {
+    fail(Code::invalid_argument,
+         "{} has a time axis, whose length the arrays' sizes cannot tell; pass the steps after the arrays",
+         signature.algorithm);
   }
-  if (all_steps > 0) extents.steps = all_steps / std::max<std::int64_t>(extents.batch, 1);
+
+  // The first array that is not one row sets the batch.
+  Extents extents{1, checked_steps(*runner_, 1, steps.value_or(0))};
+  for (std::size_t k = 0; k < arrays && extents.batch == 1; ++k) {
+    const std::int64_t row = runner_->row_size(k, extents.steps), size = size_of(k);
+    if (row > 0 && (size == 0 || size >= 2 * row)) extents.batch = size / row;
+  }
   for (std::size_t k = 0; k < arrays; ++k) {
     const std::int64_t row = runner_->row_size(k, extents.steps), size = size_of(k);
     if (size == row * extents.batch || (k < inputs && size == row)) continue;

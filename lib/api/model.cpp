@@ -60,12 +60,12 @@ std::vector<double> Model::parameter(std::string_view name, const KernelOptions&
 }
 
 template <Real T>
-std::vector<std::vector<T>> Model::evaluate(std::string_view algorithm,
-                                            std::initializer_list<Values<const T>> inputs) const {
+std::vector<std::vector<T>> Model::evaluate(std::string_view algorithm, std::initializer_list<Values<const T>> inputs,
+                                            std::optional<std::int64_t> steps) const {
   const AnyKernel compiled = kernel(algorithm, dtype_of<T>);
   std::vector<std::int64_t> sizes;
   for (const Values<const T>& input : inputs) sizes.push_back(std::ssize(input));
-  const Extents extents = compiled.extents_of(sizes);
+  const Extents extents = compiled.extents_of(sizes, {}, steps);
   std::vector<InputView> in;
   for (const Values<const T>& input : inputs) {
     in.emplace_back(input.data(), std::ssize(input) == compiled.inputs()[in.size()].size(extents.steps) ? 0 : kPacked);
@@ -90,8 +90,10 @@ std::vector<std::vector<T>> Model::evaluate(std::string_view algorithm,
 }
 
 template DYNJIT_API std::vector<std::vector<float>> Model::evaluate(std::string_view,
-                                                                    std::initializer_list<Values<const float>>) const;
+                                                                    std::initializer_list<Values<const float>>,
+                                                                    std::optional<std::int64_t>) const;
 template DYNJIT_API std::vector<std::vector<double>> Model::evaluate(std::string_view,
-                                                                     std::initializer_list<Values<const double>>) const;
+                                                                     std::initializer_list<Values<const double>>,
+                                                                     std::optional<std::int64_t>) const;
 
 }  // namespace dynjit

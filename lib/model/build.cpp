@@ -15,8 +15,10 @@ void check_option_values(const ModelOptions& options) {
   if (!std::isfinite(x) || !std::isfinite(y) || !std::isfinite(z)) {
     fail(Code::invalid_argument, "gravity is [{}, {}, {}]. Give three finite numbers, in m/s^2", x, y, z);
   }
-  if (!std::isfinite(options.friction_velocity) || options.friction_velocity <= 0) {
-    fail(Code::invalid_argument, "friction_velocity is {}. Give a finite speed above 0", options.friction_velocity);
+  if (!std::isfinite(options.friction_velocity) || options.friction_velocity < 1e-9) {
+    fail(Code::invalid_argument,
+         "friction_velocity is {}. Give a finite speed of at least 1e-9, whose square f32 can hold",
+         options.friction_velocity);
   }
   for (std::size_t i = 0; i < options.armature.size(); ++i) {
     if (!std::isfinite(options.armature[i]) || options.armature[i] < 0) {

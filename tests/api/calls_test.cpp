@@ -57,20 +57,27 @@ TEST_CASE("the model's methods, run and launch agree, and a kernel outlives its 
   CHECK(tau == repeated({slice(wanted, 0, 7)}, 1, 5)[0]);
 }
 
-TEST_CASE("the sizes of packed arrays give the batch and the steps") {
+TEST_CASE("the sizes of packed arrays give the batch, once the steps are known") {
   const Kernel<double> rollout = arm_kernel("rollout", Executor::reference());
-  const auto extents = [&](const std::vector<std::int64_t>& in, const std::vector<std::int64_t>& out = {}) {
-    const Extents found = rollout.extents_of(in, out);
-    return std::pair<int, int>(found.batch, found.steps);
+  const auto batch = [&](std::optional<std::int64_t> steps, const std::vector<std::int64_t>& in,
+                         const std::vector<std::int64_t>& out = {}) {
+    return rollout.extents_of(in, out, steps).batch;
   };
-  CHECK(extents({7, 7, 70, 1}) == std::pair(1, 10));
-  CHECK(extents({14, 7, 70, 1}) == std::pair(2, 5));
-  CHECK(extents({7, 7, 70, 5}) == std::pair(5, 2));
-  CHECK(extents({14, 14, 70, 1}, {140, 140}) == std::pair(2, 10));
-  CHECK(extents({14, 14, 0, 2}) == std::pair(2, 0));
-  CHECK(extents({0, 0, 0, 1}) == std::pair(0, 0));
-  CHECK_REFUSED(shape_mismatch, "tau has 70 values", extents({21, 21, 70, 1}));
-  CHECK_REFUSED(shape_mismatch, "v_path has 63 values", extents({7, 7, 70, 1}, {70, 63}));
+  CHECK(batch(10, {7, 7, 70, 1}) == 1);
+  CHECK(batch(2, {7, 7, 70, 1}) == 5);
+  CHECK(batch(5, {14, 7, 70, 1}) == 2);
+  CHECK(batch(10, {14, 14, 70, 1}, {140, 140}) == 2);
+  CHECK(batch(0, {14, 14, 0, 2}) == 2);
+  CHECK(batch(3, {0, 0, 0, 1}) == 0);
+  CHECK_REFUSED(invalid_argument, "pass the steps", batch(std::nullopt, {7, 7, 70, 1}));
+  CHECK_REFUSED(shape_mismatch, "tau has 70 values", batch(5, {21, 21, 70, 1}));
+  CHECK_REFUSED(shape_mismatch, "v_path has 63 values", batch(10, {7, 7, 70, 1}, {70, 63}));
+}
+
+TEST_CASE("a kernel runs where its model was told to, unless it is told otherwise") {
+  const Model model = Model::load(DYNJIT_SOURCE_DIR "/examples/robots/arm.urdf", {.executor = Executor::reference()});
+  CHECK(model.compile<double>("mass_matrix").executor().kind == ExecutorKind::reference);
+  CHECK(model.compile<double>("mass_matrix", {.executor = Executor::cpu()}).executor().kind == ExecutorKind::cpu);
 }
 
 TEST_CASE("arrays of the wrong size are refused, and nothing is written") {
@@ -121,7 +128,7 @@ TEST_CASE("bad views, extents and workspaces are refused, and nothing is written
   const Kernel<double> rollout = arm_kernel("rollout");
   Workspace short_one = rollout.workspace(1, 2);
   CHECK_REFUSED(invalid_argument, "make a larger one",
-                rollout.launch({arm_rows(1), arm_rows(1), q, Numbers{0.01}}, {g, g}, short_one));
+                rollout.launch({arm_rows(1), arm_rows(1), q, Numbers{0.01}}, {g, g}, short_one, q.size() / 7));
 }
 
 TEST_CASE("a workspace cannot be copied, since two threads would then share its memory") {

@@ -179,6 +179,7 @@ TEST_CASE("bad options are refused by name") {
       {{.armature = {1, 2}}, "Give 13"},
       {{.armature = {-1}}, "armature[0]"},
       {{.friction_velocity = 0}, "friction_velocity"},
+      {{.friction_velocity = 1e-30}, "friction_velocity"},
       {{.joint_order = {"turret", "skid", "tether", "rail"}}, "leaves out 'rotor', 'wheel'"},
       {{.joint_order = {"turret", "turret"}}, "'turret' is repeated"},
       {{.joint_order = {"plunger"}}, "mimic"},

@@ -64,3 +64,20 @@ TEST_CASE("threads share one kernel, on batches that it spreads over threads of 
 
 }  // namespace
 }  // namespace dynjit
+
+TEST_CASE("a kernel runs from a destructor while its thread is ending") {
+  struct LastCall {
+    const dynjit::Model& model;
+    std::vector<double>& result;
+    ~LastCall() { result = model.mass_matrix(model.neutral()); }
+  };
+  const dynjit::Model model =
+      dynjit::Model::load(DYNJIT_SOURCE_DIR "/examples/robots/arm.urdf", {.executor = dynjit::Executor::cpu()});
+  std::vector<double> first, last;
+  std::thread([&] {
+    thread_local const LastCall at_exit{model, last};  // Made before the library's own, so destroyed after them.
+    first = model.mass_matrix(model.neutral());
+  }).join();
+  CHECK(first.size() == 49);
+  CHECK(last == first);
+}

@@ -136,7 +136,7 @@ void add_kernel_flags(CLI::App& command, Request& request) {
   kernel.names("--parameters", options.parameters, "Make inputs of inertia, armature, damping, friction or gravity");
   kernel.names("--inertia-bodies", options.inertia_bodies, "The links that the input inertia covers (default all)");
   kernel.names("--outputs", options.outputs, "Compute only these outputs, in this order");
-  kernel.toggle("--precise", options.precise, "forward_dynamics_gradient: more digits for more operations");
+  kernel.toggle("--precise", options.precise, "Forward and step gradients: more digits for more operations");
 
   Flags executor(command, "Executor");
   executor.choice<ExecutorKind>("--executor", options.executor.kind, "auto|cuda|cpu|reference",

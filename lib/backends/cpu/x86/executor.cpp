@@ -36,6 +36,22 @@ struct CpuScratch : Scratch {
   std::vector<CacheLine> lines;
 };
 
+/// Scratch that a thread keeps from call to call, since touching fresh pages would cost more than most kernels.
+class ThreadMemory {
+ public:
+  /// Exit handlers and static destructors run after the thread's own memory is gone, and get the fallback.
+  static std::vector<CacheLine>& or_else(std::vector<CacheLine>& fallback) {
+    if (is_gone) return fallback;
+    thread_local ThreadMemory memory;
+    return memory.lines_;
+  }
+  ~ThreadMemory() { is_gone = true; }
+
+ private:
+  static inline thread_local bool is_gone = false;
+  std::vector<CacheLine> lines_;
+};
+
 class CpuRunner : public Runner {
  public:
   CpuRunner(Signature signature, Executor executor, const ir::Schedule& schedule)
@@ -45,10 +61,10 @@ class CpuRunner : public Runner {
   }
 
   void run(const Batch& batch) const override {
-    // Kept from call to call, since touching fresh pages would cost more than most kernels.
-    thread_local std::vector<CacheLine> memory;
     const int threads = threads_for(batch.extents);
     const std::size_t lines = scratch_lines(batch.extents);
+    std::vector<CacheLine> own;
+    std::vector<CacheLine>& memory = ThreadMemory::or_else(own);
     if (memory.size() < lines * threads) memory = std::vector<CacheLine>(lines * threads);
     if (threads == 1) return compute(batch, 0, batch.extents.batch, memory.data());
     compute_in_parallel(batch, threads, memory.data(), lines);

@@ -186,6 +186,20 @@ std::string write_inner(Text& text, const std::string& name, const ir::Block& bl
   return fmt::format("{}({});", name, arguments);
 }
 
+int most_alive(const ir::Block& block) {
+  std::vector<bool> alive(block.code.size());
+  int count = 0, most = 0;
+  for (std::size_t id = block.code.size(); id-- > 0;) {
+    if (alive[id]) --count;
+    for (const ir::Value operand : block.code[id].operands()) {
+      if (block.code[operand.node()].op <= Opcode::load || alive[operand.node()]) continue;
+      alive[operand.node()] = true;
+      most = std::max(most, ++count);
+    }
+  }
+  return most;
+}
+
 std::size_t table_bytes(const ir::Block& block) {
   std::size_t bytes = 0;
   for (const std::vector<int>& column : block.columns) {

@@ -15,6 +15,9 @@ struct InnerStyle {
 /// Writes the function and its tables. Returns the call, in terms of `arena`, `in_K`, `out_K` and, for a loop, `row`.
 std::string write_inner(Text& text, const std::string& name, const ir::Block& block, const InnerStyle& style);
 
+/// The most computed values that the block holds at once. Unlike its loads, they cannot be dropped and read again.
+int most_alive(const ir::Block& block);
+
 /// Of the tables that `write_inner` writes.
 std::size_t table_bytes(const ir::Block& block);
 

@@ -28,12 +28,22 @@ int fewest_useful_samples(const ir::Schedule& schedule) {
       std::bit_ceil<std::uint64_t>(std::min<std::int64_t>(kLanesInWarp * in_tasks / in_loops, kLanesInWarp / 4)));
 }
 
+int registers_of(const Layout& layout) {
+  return std::min(kRegistersInThread, kRegistersInBlock / launch_bound(layout.tier));
+}
+
+bool fits_registers(const ir::Schedule& schedule, const Signature& signature, const Layout& layout) {
+  int most = 0;
+  for_each_block(schedule, [&](const ir::Block& block) { most = std::max(most, most_alive(block)); });
+  return most * static_cast<int>(signature.value_bytes() / sizeof(float)) <= registers_of(layout) * 3 / 4;
+}
+
 Plan make_plan(const Signature& signature, const ir::Program& program, const Layout& layout) {
   const std::int64_t budget = layout.shared_budget / static_cast<std::int64_t>(signature.value_bytes());
   if (layout.max_samples == kLanesInWarp && ir::count_operations(program) <= kSingleTaskSize) {
     Plan plan{per_thread_schedule(program, signature.dtype)};
     plan.placement = place(plan.schedule, kLanesInWarp, budget);
-    if (plan.placement.rung == 0 || budget == 0) return plan;
+    if (fits_registers(plan.schedule, signature, layout) && (plan.placement.rung == 0 || budget == 0)) return plan;
   }
   Plan plan{cooperative_schedule(program, signature.dtype)};
   const int fewest = layout.exact_samples ? layout.max_samples : fewest_useful_samples(plan.schedule);
@@ -120,12 +130,12 @@ std::string write_kernel(const Signature& signature, const Plan& plan, const Lay
   text.line("}};");
   text.line("");
 
-  const int registers = std::min(kRegistersInThread, kRegistersInBlock / launch_bound(layout.tier));
-  PhaseWriter phases(text, name, plan.schedule, {signature.dtype, registers});
+  PhaseWriter phases(text, name, plan.schedule, {signature.dtype, registers_of(layout)});
   DeviceWriter(text, plan, phases).write(name);
   text.line("");
+  // Asking for one block stops the assembler from spilling to fit more.
   text.line(
-      "extern \"C\" __global__ void __launch_bounds__(DYNJIT_LAUNCH_BOUND) {}_kernel(const Arguments arguments) {{",
+      "extern \"C\" __global__ void __launch_bounds__(DYNJIT_LAUNCH_BOUND, 1) {}_kernel(const Arguments arguments) {{",
       name);
   text.line("for_each_group(arguments.batch, [&](long long first, int samples, bool is_first_group) {{");
   text.line("{}_device(arguments, first, samples, is_first_group);", name);
