@@ -3,6 +3,16 @@
 
 using real = DYNJIT_REAL;
 
+// Resolving and inlining fmaf takes NVRTC a third of a large kernel's compile time. The builtin behind it gives the
+// same code, but is not documented, so it is used only on versions known to have it.
+#if defined(__CUDACC_RTC__) && __CUDACC_VER_MAJOR__ <= 13
+#define DJ_FMA32 __nvvm_fma_rn_f
+#define DJ_FMA64 __nvvm_fma_rn_d
+#else
+#define DJ_FMA32 fmaf
+#define DJ_FMA64 fma
+#endif
+
 constexpr int kWarpSize = 32;
 constexpr int kRowsPerWarp = kWarpSize / DYNJIT_SAMPLES;
 

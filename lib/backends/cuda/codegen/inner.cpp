@@ -91,7 +91,7 @@ class InnerWriter {
       case Opcode::div:
         return fmt::format("{} / {}", x[0], x[1]);
       case Opcode::fma:
-        return fmt::format("fma{}({}, {}, {})", suffix, x[0], x[1], x[2]);
+        return fmt::format("DJ_FMA{}({}, {}, {})", style_.dtype == Dtype::f32 ? 32 : 64, x[0], x[1], x[2]);
       default:
         return fmt::format("{} < 0 ? {} : {}", x[0], x[1], x[2]);
     }
