@@ -68,13 +68,19 @@ DYNJIT_INLINE inline void slots_to_rows(const std::byte* scratch, const Sources&
   });
 }
 
+template <class Isa>
+DYNJIT_INLINE inline void prefetch_tile(const std::byte* scratch, const Sources& sources, std::size_t tile) {
+  if (tile >= sources.blank.size() || sources.blank[tile] != 0) return;
+  for (int k = 0; k < Isa::kLanes; ++k) __builtin_prefetch(scratch + sources.offsets[tile * Isa::kLanes + k]);
+}
+
 /// Only whole lines can be streamed, and each row starts somewhere else in its line. So tiles go to a small buffer,
 /// from which each row is sent on in lines, lagging by its own misalignment.
 template <class Isa>
 DYNJIT_INLINE inline void stream_slots_to_rows(const std::byte* scratch, const Sources& sources, std::byte* rows,
                                                std::ptrdiff_t stride, int count) {
   constexpr int kLine = kLineBytes;
-  constexpr int kChunk = 512;
+  constexpr int kChunk = 1024;
   constexpr int kTiles = kChunk / Isa::kBytes;
   alignas(kLine) std::byte buffer[Isa::kLanes][kLine + kChunk];  // The first line is the end of the chunk before.
   bool holds_zeros[kTiles] = {};
@@ -90,6 +96,8 @@ DYNJIT_INLINE inline void stream_slots_to_rows(const std::byte* scratch, const S
                            DYNJIT_INLINE { std::memcpy(&buffer[lane][kLine + t * Isa::kBytes], vector, Isa::kBytes); });
     }
     for (int lane = 0; lane < count; ++lane) {
+      // The next chunk's slots lie far apart, so they are fetched while this one is sent.
+      for (int t = lane; t < kTiles; t += count) prefetch_tile<Isa>(scratch, sources, done / Isa::kBytes + kTiles + t);
       std::byte* const to = rows + lane * stride + done;
       const std::byte* const from = buffer[lane] + kLine;
       int at = -static_cast<int>(reinterpret_cast<std::uintptr_t>(to) % kLine);
