@@ -22,9 +22,12 @@ struct Worker {
   int warp, warps;  // A thread with nothing to compute has a warp past every phase's work.
   int sample, row;
 
-  __device__ explicit Worker(int samples) {
-    thread = threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
-    threads = blockDim.x * blockDim.y * blockDim.z;
+  // For a block of any shape.
+  __device__ explicit Worker(int samples)
+      : Worker(samples, threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z),
+               blockDim.x * blockDim.y * blockDim.z) {}
+
+  __device__ Worker(int samples, int index, int block_size) : thread(index), threads(block_size) {
     warps = static_cast<unsigned>(threads) / kWarpSize;
     sample = thread & (DYNJIT_SAMPLES - 1);
     row = (thread & (kWarpSize - 1)) / DYNJIT_SAMPLES;

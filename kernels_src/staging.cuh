@@ -69,20 +69,22 @@ struct Rows {
   // A warp takes a chunk that has no padding inside, so that its addresses differ only by constants.
   template <class Move>
   __device__ __forceinline__ void for_each_packed_value(const Worker& worker, Move move) const {
-    constexpr unsigned kPerLane = kPeriod < kWarpSize ? 1 : kPeriod <= 12 * kWarpSize ? kPeriod / kWarpSize : 8;
-    constexpr unsigned kChunk = kPerLane * kWarpSize;
+    // Chunks are long enough to repay their addressing, and divide the period with little left over.
+    constexpr unsigned kShortest = 2048 / sizeof(real);
+    constexpr unsigned kWholeChunks = kPeriod < kShortest ? 1 : kPeriod / kShortest;
+    constexpr unsigned kChunk = kPeriod < kWarpSize ? kWarpSize : kPeriod / kWarpSize / kWholeChunks * kWarpSize;
     constexpr unsigned kChunksInPeriod = (kPeriod + kChunk - 1) / kChunk;
     const unsigned values = count * Width, warp = static_cast<unsigned>(worker.thread) / kWarpSize;
     if (warp >= worker.warps) return;
 #pragma unroll 1
     for (unsigned chunk = warp;; chunk += worker.warps) {
-      const unsigned period = chunk / kChunksInPeriod;
-      const unsigned begin = period * kPeriod + chunk % kChunksInPeriod * kChunk;
+      const unsigned period = kCommon == 1 ? 0 : chunk / kChunksInPeriod;
+      const unsigned begin = period * kPeriod + (chunk - period * kChunksInPeriod) * kChunk;
       if (begin >= values) return;
       const unsigned end = min(min(begin + kChunk, (period + 1) * kPeriod), values);
       unsigned at = begin + (worker.thread & (kWarpSize - 1));
       real* global = data + at;
-      real* staged = shared + (Zone + at + (kCommon == 1 ? 0 : period));
+      real* staged = shared + (Zone + at + period);
       if (end == begin + kChunk) {
 #pragma unroll
         for (unsigned k = 0; k < kChunk; k += kWarpSize) move(global[k], staged[k]);

@@ -65,7 +65,7 @@ class DeviceWriter {
         "static __device__ __forceinline__ void {}_device(const Arguments& arguments, long long first, int samples, "
         "bool is_first_group) {{",
         name);
-    text_.line("const Worker worker(samples);");
+    text_.line("const Worker worker(samples, threadIdx.x, blockDim.x);");
     text_.line("const Arena arena = place_arena(arguments.workspace, worker);");
     if (schedule.segments.size() > 1) text_.line("const long long steps = arguments.steps;");
     for (const int array : schedule.segments.back().writes) open_output(array);
