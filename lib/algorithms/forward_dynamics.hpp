@@ -84,18 +84,19 @@ Factor<T> articulated_factor(const Robot<T>& robot, const JointPoses<T>& X_PB) {
   if (skeleton.has_mimic) return mass_factor(robot, X_PB);
   const Articulation<T> articulation = articulate(robot, X_PB);
   const Kinematics<T> k = kinematics(robot, X_PB, Axes::of_anchor);
-  Factor<T> factor{Sparsity::of_mass_matrix(skeleton), Matrix<T>(robot.nv(), robot.nv()), Vector<T>(robot.nv())};
+  Matrix<T> L(robot.nv(), robot.nv());
+  Vector<T> inverse_pivot(robot.nv());
   robot.root_to_leaves([&](int B, const Body& body) {
     for (int d = body.first_dof; d < body.end_dof; ++d) {
       const int i = skeleton.dofs[d].coordinate;
       const Force<T> gain = k.X_AB[B] * articulation.gain[d];
-      factor.inverse_pivot[i] = articulation.inverse_pivot[d];
+      inverse_pivot[i] = articulation.inverse_pivot[d];
       for (const int e : skeleton.support(B)) {
-        if (e < d) factor.L(i, skeleton.dofs[e].coordinate) = dot(k.S[e], gain);
+        if (e < d) L(i, skeleton.dofs[e].coordinate) = dot(k.S[e], gain);
       }
     }
   });
-  return factor;
+  return {Sparsity::of_mass_matrix(skeleton), std::move(L), std::move(inverse_pivot)};
 }
 
 }  // namespace dynjit::algo

@@ -54,6 +54,33 @@ void differentiate_recursion(const Robot<T>& robot, const Vector<T>& q, const Ve
   }
 }
 
+/// A free root that nothing holds is the same in every inertial frame. Its tilt and its linear velocity then enter
+/// only its own linear acceleration, as R^T g - w x v. Setting these columns leaves their solves dead.
+template <class T>
+void use_free_fall(const Robot<T>& robot, const JointPoses<T>& X_PB, const Vector<T>& v,
+                   AccelerationGradient<T>& gradient) {
+  if (!robot.f_ext.empty()) return;
+  for (const int root : robot.skeleton.roots) {
+    const Body& body = robot.skeleton.bodies[root];
+    if (body.joint.nv() != 6) continue;
+    const int linear = body.joint.v_index, angular = linear + 3;
+    const auto is_lossless = [&](int k) {
+      return !robot.has_armature[linear + k] && ir::is_folded_zero(joint_drag(robot, linear + k, v[linear + k]).slope);
+    };
+    if (!is_lossless(0) || !is_lossless(1) || !is_lossless(2)) continue;
+    const Mat3<T> by_tilt = skew(X_PB[root].to_child(robot.gravity));
+    const Mat3<T> by_velocity = skew(-joint_motion(robot.skeleton, body, v).angular);
+    for (int j = 0; j < 3; ++j) {
+      gradient.dq.set_column(angular + j, Vector<T>(robot.nv()));
+      gradient.dv.set_column(linear + j, Vector<T>(robot.nv()));
+      for (int i = 0; i < 3; ++i) {
+        gradient.dq(linear + i, angular + j) = by_tilt[i][j];
+        gradient.dv(linear + i, linear + j) = by_velocity[i][j];
+      }
+    }
+  }
+}
+
 template <class T>
 AccelerationGradient<T> forward_dynamics_gradient(const Robot<T>& robot, const Vector<T>& q, const Vector<T>& v,
                                                   const Vector<T>& tau) {
@@ -70,6 +97,7 @@ AccelerationGradient<T> forward_dynamics_gradient(const Robot<T>& robot, const V
   } else {
     solve_negated(factor, {&gradient.dq, &gradient.dv}, factor.sparsity.by_limb());
   }
+  use_free_fall(robot, X_PB, v, gradient);
   return gradient;
 }
 

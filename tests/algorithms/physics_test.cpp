@@ -165,6 +165,19 @@ TEST_CASE("the gradients are the finite differences, with losses and wrenches") 
     CHECK(error_of(output.second, forward[output.first]) < kExact);
 }
 
+TEST_CASE("a base in free fall has the finite differences' gradient, as has one that damping holds") {
+  const RandomTree tree(GENERATE(1, 3, 5, 7, 9, 13), GENERATE(false, true));
+  const bool is_held = GENERATE(false, true);
+  CAPTURE(tree.seed, is_held);
+  KernelOptions options;
+  if (is_held) options.parameters = {"damping"};
+  const Subject run(tree.model, options);
+  const Named x = with(run.sample(tree.seed), "damping", Numbers(run.model.nv(), 0.4));
+  Named gradient = run("forward_dynamics_gradient", x);
+  CHECK(error_of(gradient["da_dq"], run.differenced("forward_dynamics", "a", x, "q")) < kDifferenced);
+  CHECK(error_of(gradient["da_dv"], run.differenced("forward_dynamics", "a", x, "v")) < kDifferenced);
+}
+
 TEST_CASE("limbs of a fixed base are coupled by a mimic joint, and by nothing else") {
   RandomRobotWriter writer(1);
   writer.add_joint("tied", "revolute", writer.add_joint("a", "revolute", 0, false), false, "leader");

@@ -9,36 +9,60 @@
 
 namespace dynjit::algo {
 
+/// L is kept as R C: R has its entries inside each chain, and C ties a chain to the coordinates above it. A chain with
+/// nothing on its right-hand side then follows from those coordinates by C alone.
 template <class T>
 struct Factor {
   Sparsity sparsity;
-  Matrix<T> L;  ///< Its diagonal of ones is not stored.
   Vector<T> inverse_pivot;
+
+  /// L's diagonal of ones is not read.
+  Factor(Sparsity pattern, Matrix<T> L, Vector<T> inverse_pivots)
+      : sparsity(std::move(pattern)),
+        inverse_pivot(std::move(inverse_pivots)),
+        chains_(sparsity.chains()),
+        RC_(std::move(L)) {
+    for (const auto& [members, above] : chains_) {
+      ir::enter_strand<T>(sparsity.limb[members[0]]);
+      for (const int a : above) {
+        for (auto i = members.begin(); i != members.end(); ++i) {
+          for (auto k = members.begin(); k != i; ++k) RC_(*i, a) -= RC_(*i, *k) * RC_(*k, a);
+        }
+      }
+    }
+    ir::enter_strand<T>(0);
+  }
 
   /// Of a symmetric matrix with this sparsity. Each row gathers from those below it, so limbs stay independent.
   static Factor of(Matrix<T> M, Sparsity sparsity) {
     const int n = sparsity.size();
-    Factor f{std::move(sparsity), Matrix<T>(n, n), Vector<T>(n)};
+    Matrix<T> L(n, n);
+    Vector<T> inverse_pivot(n);
     std::vector<std::vector<int>> below(n);
     for (int rank = n; rank-- > 0;) {
-      const int i = f.sparsity.order[rank];
-      ir::enter_strand<T>(f.sparsity.limb[i]);
-      for (const int k : below[i]) M(i, i) -= M(k, i) * f.L(k, i);
-      f.inverse_pivot[i] = 1 / M(i, i);
-      for (const int j : f.sparsity.above[i]) {
-        for (const int k : below[i]) M(i, j) -= f.L(k, i) * M(k, j);
-        f.L(i, j) = M(i, j) * f.inverse_pivot[i];
+      const int i = sparsity.order[rank];
+      ir::enter_strand<T>(sparsity.limb[i]);
+      for (const int k : below[i]) M(i, i) -= M(k, i) * L(k, i);
+      inverse_pivot[i] = 1 / M(i, i);
+      for (const int j : sparsity.above[i]) {
+        for (const int k : below[i]) M(i, j) -= L(k, i) * M(k, j);
+        L(i, j) = M(i, j) * inverse_pivot[i];
         below[j].push_back(i);
       }
     }
-    ir::enter_strand<T>(0);
-    return f;
+    return {std::move(sparsity), std::move(L), std::move(inverse_pivot)};
   }
 
   /// L^-T x.
   Vector<T> eliminate(Vector<T> x) const {
-    for (auto i = sparsity.order.rbegin(); i != sparsity.order.rend(); ++i) {
-      for (auto j = sparsity.above[*i].rbegin(); j != sparsity.above[*i].rend(); ++j) x[*j] -= L(*i, *j) * x[*i];
+    for (auto chain = chains_.rbegin(); chain != chains_.rend(); ++chain) {
+      const std::vector<int>& members = chain->members;
+      for (const int i : members) {
+        for (const int a : chain->above) x[a] -= RC_(i, a) * x[i];
+      }
+      for (auto i = members.rbegin(); i != members.rend(); ++i) {
+        for (auto k = i + 1; k != members.rend(); ++k) x[*k] -= RC_(*i, *k) * x[*i];
+      }
     }
     return x;
   }
@@ -46,9 +70,14 @@ struct Factor {
   /// M^-1 b.
   Vector<T> solve(const Vector<T>& b) const {
     Vector<T> x = eliminate(b);
-    for (const int i : sparsity.order) {
-      x[i] = x[i] * inverse_pivot[i];
-      for (const int j : sparsity.above[i]) x[i] -= L(i, j) * x[j];
+    for (const auto& [members, above] : chains_) {
+      for (auto i = members.begin(); i != members.end(); ++i) {
+        x[*i] = x[*i] * inverse_pivot[*i];
+        for (auto k = members.begin(); k != i; ++k) x[*i] -= RC_(*i, *k) * x[*k];
+      }
+      for (const int a : above) {
+        for (const int i : members) x[i] -= RC_(i, a) * x[a];
+      }
     }
     return x;
   }
@@ -73,13 +102,25 @@ struct Factor {
   /// Takahashi's recurrence, which does a quarter of the work of solving, but as straight-line code.
   /// A column needs only those of the coordinates above it, so limbs stay independent.
   Matrix<T> inverse_by_recurrence() const {
-    Matrix<T> inverse(sparsity.size(), sparsity.size());
-    for (auto j = sparsity.order.begin(); j != sparsity.order.end(); ++j) {
-      ir::enter_strand<T>(sparsity.limb[*j]);
-      for (auto i = j; i != sparsity.order.end(); ++i) {
-        T entry = i == j ? inverse_pivot[*i] : T{};
-        for (const int k : sparsity.above[*i]) entry -= L(*i, k) * inverse(k, *j);
-        inverse(*i, *j) = inverse(*j, *i) = entry;
+    Matrix<T> inverse(sparsity.size(), sparsity.size()), alone = inverse;  // As if the chains were not tied.
+    const auto tie = [&](const Chain& chain, int i, int j) {
+      T entry = alone(i, j);
+      for (const int a : chain.above) entry -= RC_(i, a) * inverse(a, j);
+      inverse(i, j) = inverse(j, i) = entry;
+    };
+    for (auto chain = chains_.begin(); chain != chains_.end(); ++chain) {
+      const std::vector<int>& members = chain->members;
+      for (auto j = members.begin(); j != members.end(); ++j) {
+        ir::enter_strand<T>(sparsity.limb[*j]);
+        for (auto i = j; i != members.end(); ++i) {
+          T entry = i == j ? inverse_pivot[*i] : T{};
+          for (auto k = members.begin(); k != i; ++k) entry -= RC_(*i, *k) * alone(*k, *j);
+          alone(*i, *j) = alone(*j, *i) = entry;
+          tie(*chain, *i, *j);
+        }
+        for (auto later = chain + 1; later != chains_.end(); ++later) {
+          for (const int i : later->members) tie(*later, i, *j);
+        }
       }
     }
     ir::enter_strand<T>(0);
@@ -97,6 +138,9 @@ struct Factor {
     }
     return inverse;
   }
+
+  std::vector<Chain> chains_;
+  Matrix<T> RC_;  ///< Both factors, which share no entry but their diagonal of ones.
 };
 
 }  // namespace dynjit::algo

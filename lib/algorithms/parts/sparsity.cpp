@@ -51,4 +51,19 @@ std::vector<std::vector<int>> Sparsity::by_limb() const {
   return groups;
 }
 
+std::vector<Chain> Sparsity::chains() const {
+  std::vector<int> children(size()), chain_of(size());
+  for (const std::vector<int>& row : above) {
+    if (!row.empty()) ++children[row.back()];
+  }
+  std::vector<Chain> result;
+  for (const int i : order) {
+    const bool continues = !above[i].empty() && children[above[i].back()] == 1;
+    if (!continues) result.push_back({.above = above[i]});
+    chain_of[i] = continues ? chain_of[above[i].back()] : static_cast<int>(result.size()) - 1;
+    result[chain_of[i]].members.push_back(i);
+  }
+  return result;
+}
+
 }  // namespace dynjit::algo

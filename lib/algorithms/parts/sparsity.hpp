@@ -4,6 +4,12 @@
 
 namespace dynjit::algo {
 
+/// Coordinates that are eliminated one after another with no branch between them. On a tree, a limb's.
+struct Chain {
+  std::vector<int> members;
+  std::vector<int> above;  ///< The coordinates of other chains that its rows of L can reach.
+};
+
 /// Where the factor L of a matrix L^T D L can be non-zero. Coordinates are eliminated last to first.
 struct Sparsity {
   std::vector<int> order;
@@ -17,6 +23,8 @@ struct Sparsity {
   int size() const { return static_cast<int>(order.size()); }
   /// The coordinates of each limb. Their columns have much the same zeros, so a loop over them folds those.
   std::vector<std::vector<int>> by_limb() const;
+  /// Each comes after those above it.
+  std::vector<Chain> chains() const;
 };
 
 }  // namespace dynjit::algo
