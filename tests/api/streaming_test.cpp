@@ -7,7 +7,7 @@ namespace {
 /// A call that writes this much bypasses the caches, and one of 16 samples does not.
 template <class T>
 void check_streamed_rows(const Model& model, const char* algorithm, Executor executor) {
-  constexpr std::int64_t kBytes = 13 << 20, kGap = 3;
+  constexpr std::int64_t kBytes = 9 << 20, kGap = 3;
   const AnyKernel kernel = model.compile(algorithm, dtype_of<T>, {.executor = executor});
   const std::int64_t width = kernel.outputs()[0].size(), stride = width + kGap;
   const std::int64_t batch = kBytes / (width * sizeof(T)) / 16 * 16 + 19;

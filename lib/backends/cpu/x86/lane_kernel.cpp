@@ -1,5 +1,7 @@
 #include "backends/cpu/x86/lane_kernel.hpp"
 
+#include <xmmintrin.h>
+
 #include <cstring>
 
 #include "backends/cpu/x86/block_compiler.hpp"
@@ -8,7 +10,7 @@ namespace dynjit::cpu {
 namespace {
 
 /// Outputs past this size will have left the caches before anyone reads them.
-constexpr std::int64_t kMostCachedBytes = std::int64_t{12} << 20;
+constexpr std::int64_t kMostCachedBytes = std::int64_t{8} << 20;
 constexpr std::ptrdiff_t kShortestStreamedRow = 1024;
 
 std::size_t lines_for(std::size_t bytes) { return (bytes + sizeof(CacheLine) - 1) / sizeof(CacheLine); }
@@ -124,6 +126,7 @@ void LaneKernel::run(const Batch& batch, std::int64_t first, std::int64_t end, C
       }
     }
   }
+  if (is_large) _mm_sfence();
 }
 
 }  // namespace dynjit::cpu

@@ -6,7 +6,8 @@ namespace dynjit::cpu {
 
 Prefetcher::Prefetcher(const ir::Schedule& schedule, Lanes lanes, int pointers, Assembler& assembler)
     : out_(assembler), pointers_(pointers) {
-  constexpr int kFewestLines = 64, kMostLines = 6144, kFewestInstructionsForALine = 5;
+  // More lines than the most would push the code and the arena out of the second-level cache.
+  constexpr int kFewestLines = 64, kMostLines = 2048, kFewestInstructionsForALine = 5;
   if (lanes.single || schedule.segments.size() > 1) return;
   std::int64_t lines = 0, instructions = 0;
   for (const int array : schedule.segments[0].writes) {

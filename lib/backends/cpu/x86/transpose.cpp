@@ -43,29 +43,47 @@ template <class Isa, class Store>
 DYNJIT_INLINE inline void gather_tile(const std::byte* scratch, const std::uint32_t* offsets, bool is_blank,
                                       Store store) {
   constexpr int kAtOnce = Tile<Isa>::kVectors;
+  if (is_blank) {
+    const typename Isa::Vector zero = {};
+    return unrolled<Isa::kLanes>([&](auto lane) DYNJIT_INLINE { store(lane, &zero); });
+  }
   unrolled<2>([&](auto half) DYNJIT_INLINE {
+    asm("" : "+r"(offsets));  // Reading the offsets again costs less than the spills that would keep them.
     Tile<Isa> tile;
-    if (!is_blank)
-      tile.load([&](int element) DYNJIT_INLINE { return scratch + offsets[element] + half * Isa::kBytes / 2; });
+    tile.load([&](int element) DYNJIT_INLINE { return scratch + offsets[element] + half * Isa::kBytes / 2; });
     unrolled<kAtOnce>([&](auto k) DYNJIT_INLINE { store(half * kAtOnce + k, &tile.vectors[k]); });
+  });
+}
+
+/// `count` is an int, or a constant for a full group.
+template <class Isa, class Count>
+DYNJIT_INLINE inline void slots_to_some_rows(const std::byte* scratch, const Sources& sources, std::byte* rows,
+                                             std::ptrdiff_t stride, Count count) {
+  const std::uint32_t* offsets = sources.offsets.data();
+  const std::uint8_t* blank = sources.blank.data();
+  std::byte* row = nullptr;
+  const auto next_row = [&](int lane) DYNJIT_INLINE {
+    row = lane == 0 ? rows : row + stride;
+    asm("" : "+r"(row));  // One pointer that steps, since a pointer for each row would not fit the registers.
+    return row;
+  };
+  int left = sources.width;
+  for (; left >= Isa::kLanes; left -= Isa::kLanes, offsets += Isa::kLanes, rows += Isa::kBytes) {
+    gather_tile<Isa>(scratch, offsets, *blank++ != 0, [&](int lane, const void* vector) DYNJIT_INLINE {
+      if (lane < count) std::memcpy(next_row(lane), vector, Isa::kBytes);
+    });
+  }
+  if (left == 0) return;
+  gather_tile<Isa>(scratch, offsets, false, [&](int lane, const void* vector) DYNJIT_INLINE {
+    if (lane < count) Isa::store_part(next_row(lane), vector, left);
   });
 }
 
 template <class Isa>
 DYNJIT_INLINE inline void slots_to_rows(const std::byte* scratch, const Sources& sources, std::byte* rows,
                                         std::ptrdiff_t stride, int count) {
-  const std::uint32_t* offsets = sources.offsets.data();
-  const std::uint8_t* blank = sources.blank.data();
-  int left = sources.width;
-  for (; left >= Isa::kLanes; left -= Isa::kLanes, offsets += Isa::kLanes, rows += Isa::kBytes) {
-    gather_tile<Isa>(scratch, offsets, *blank++ != 0, [&](int lane, const void* vector) DYNJIT_INLINE {
-      if (lane < count) std::memcpy(rows + lane * stride, vector, Isa::kBytes);
-    });
-  }
-  if (left == 0) return;
-  gather_tile<Isa>(scratch, offsets, false, [&](int lane, const void* vector) DYNJIT_INLINE {
-    if (lane < count) Isa::store_part(rows + lane * stride, vector, left);
-  });
+  if (count < Isa::kLanes) return slots_to_some_rows<Isa>(scratch, sources, rows, stride, count);
+  slots_to_some_rows<Isa>(scratch, sources, rows, stride, std::integral_constant<int, Isa::kLanes>());
 }
 
 template <class Isa>
@@ -107,7 +125,6 @@ DYNJIT_INLINE inline void stream_slots_to_rows(const std::byte* scratch, const S
       if (bytes == kChunk) std::memcpy(buffer[lane], from + kChunk - kLine, kLine);
     }
   }
-  _mm_sfence();
 }
 
 // One entry point for each instruction set.

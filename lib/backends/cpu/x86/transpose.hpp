@@ -31,6 +31,7 @@ struct Transposer {
   ToSlots to_slots = nullptr;
   ToRows to_rows = nullptr;
   /// Writes past the caches, which spares reading the rows in first. For long rows of an output too big to stay there.
+  /// Another thread sees the rows only after a store fence.
   ToRows stream_to_rows = nullptr;
 };
 
