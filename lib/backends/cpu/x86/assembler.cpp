@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 // Picks an instruction's spelling for the lanes: packed or scalar, single or double.
 #define DYNJIT_TYPED(name, ...)                                                                 \
@@ -17,7 +18,8 @@ namespace x86 = Xbyak::util;
 // shorter, so each zone of memory has a few bases, one in the middle of each window.
 constexpr int kWindow = 256;
 constexpr std::array kSlotBases = {x86::rdi, x86::r8, x86::r9, x86::r10};
-constexpr std::array kSpillBases = {x86::rcx, x86::r11};
+constexpr std::array kSpillBases = {x86::rcx, x86::r11, x86::rax, x86::r13, x86::r14, x86::r15};
+constexpr std::size_t kSpillBasesInLoop = 2;  // A loop takes the others for its columns and its count.
 constexpr std::array kConstantBases = {x86::rdx, x86::rbx};
 constexpr std::array kColumnRegisters = {x86::rax, x86::r12, x86::r13, x86::r14};
 constexpr std::array kCalleeSaved = {x86::rbx, x86::rbp, x86::r12, x86::r13, x86::r14, x86::r15};
@@ -43,14 +45,15 @@ Assembler::Assembler(Lanes lanes, int first_spill, std::size_t most_instructions
       lanes_(lanes),
       first_spill_(first_spill) {}
 
+void Assembler::set_bases(std::span<const Xbyak::Reg64> bases, Xbyak::Reg64 start, int first_item, int item_bytes) {
+  for (int window = static_cast<int>(bases.size()); window-- > 0;) {  // The first base may be `start` itself.
+    lea(bases[window], ptr[start + (first_item + window * kWindow + kWindow / 2) * item_bytes]);
+  }
+}
+
 SegmentFunction Assembler::begin_function() {
   const auto entry = getCurr<SegmentFunction>();
   for (const Xbyak::Reg64& reg : kCalleeSaved) push(reg);
-  const auto set_bases = [&](std::span<const Xbyak::Reg64> bases, Xbyak::Reg64 start, int first_item, int item_bytes) {
-    for (int window = static_cast<int>(bases.size()); window-- > 0;) {  // The first base may be `start` itself.
-      lea(bases[window], ptr[start + (first_item + window * kWindow + kWindow / 2) * item_bytes]);
-    }
-  };
   set_bases(kSpillBases, rdi, first_spill_, lanes_.slot_bytes());
   set_bases(kSlotBases, rdi, 0, lanes_.slot_bytes());
   set_bases(kConstantBases, rdx, 0, constant_bytes(lanes_));
@@ -77,7 +80,8 @@ void Assembler::begin_loop(const ir::Block& loop) {
 void Assembler::end_loop(const ir::Block& loop) {
   add(kTable, static_cast<std::uint32_t>(loop.columns.size() * sizeof(std::uint32_t)));
   dec(kRowsLeft.cvt32());
-  jnz(loop_top_);
+  jnz(std::exchange(loop_top_, nullptr));
+  set_bases(kSpillBases, kSpillBases[0], -kWindow / 2, lanes_.slot_bytes());
 }
 
 void Assembler::aim_prefetch(int slot, int pointer) {
@@ -104,7 +108,10 @@ Xbyak::Reg64 Assembler::column_register(int column) {
 }
 
 Xbyak::RegExp Assembler::locate(Slot slot) {
-  if (slot.index >= first_spill_) return in_zone(kSpillBases, slot.index - first_spill_, lanes_.slot_bytes());
+  if (slot.index >= first_spill_) {
+    const std::span bases(kSpillBases.data(), loop_top_ == nullptr ? kSpillBases.size() : kSpillBasesInLoop);
+    return in_zone(bases, slot.index - first_spill_, lanes_.slot_bytes());
+  }
   const Xbyak::RegExp fixed = in_zone(kSlotBases, slot.index, lanes_.slot_bytes());
   return slot.column == ir::Place::kFixed ? fixed : fixed + column_register(slot.column);
 }

@@ -64,6 +64,7 @@ class Assembler : private Xbyak::CodeGenerator {
   std::size_t code_bytes() const { return getSize(); }
 
  private:
+  void set_bases(std::span<const Xbyak::Reg64> bases, Xbyak::Reg64 start, int first_item, int item_bytes);
   Xbyak::Xmm vector(int reg) const;
   Xbyak::RegExp locate(Slot slot);
   Xbyak::RegExp locate(Constant constant);
@@ -78,7 +79,7 @@ class Assembler : private Xbyak::CodeGenerator {
   std::vector<std::byte> constants_;
   std::map<double, int> constant_offsets_;
   std::vector<std::pair<int, Xbyak::Reg64>> cached_columns_;  ///< The least recently used first.
-  const std::uint8_t* loop_top_ = nullptr;
+  const std::uint8_t* loop_top_ = nullptr;                    ///< Null outside a loop.
 };
 
 }  // namespace dynjit::cpu

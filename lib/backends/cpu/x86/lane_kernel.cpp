@@ -32,7 +32,7 @@ ScratchMap map_scratch(const ir::Schedule& schedule, Lanes lanes) {
 std::size_t most_instructions(const ir::Schedule& schedule) {
   constexpr std::size_t kForEntryAndExit = 4;
   std::size_t count = kForEntryAndExit * schedule.segments.size();
-  for_each_block(schedule, [&](const ir::Block& block) { count += block.code.size(); });
+  for_each_block(schedule, [&](const ir::Block& block) { count += block.code.size() + (block.is_loop() ? 1 : 0); });
   return count;
 }
 
