@@ -17,11 +17,27 @@ fresh_environment() {
   "$work/$1/bin/pip" install --quiet "${@:2}"
 }
 
+# The licences of what the wheel carries ask for their texts to go with it.
+# usage: add_notices WHEEL FOLDER
+add_notices() {
+  local notices package
+  "$work/tools/bin/wheel" unpack --dest "$work/unpacked" "$1" > /dev/null
+  notices=$(echo "$work"/unpacked/*/*.dist-info)/licenses
+  cp "$work"/tools/lib/*/site-packages/nanobind-*.dist-info/licenses/LICENSE "$notices/nanobind"
+  for package in lib{urdfdom,console-bridge,tinyxml,tinyxml2,spdlog,fmt,xxhash,cli11,xbyak}-dev nlohmann-json3-dev; do
+    cp "/usr/share/doc/$package/copyright" "$notices/${package%-dev}" ||
+      echo "build-wheel: if the wheel carries ${package%-dev}, add its licence before you pass it on" >&2
+  done
+  mkdir "$2"
+  "$work/tools/bin/wheel" pack --dest-dir "$2" "$work"/unpacked/* > /dev/null
+}
+
 tools/setup.sh
-fresh_environment tools auditwheel patchelf
+fresh_environment tools auditwheel patchelf wheel nanobind
 "$work/tools/bin/pip" wheel --quiet --no-deps --wheel-dir "$work/raw" .
 PATH=$work/tools/bin:$PATH auditwheel repair --wheel-dir "$work/repaired" "$work"/raw/*.whl
-wheel=$(echo "$work"/repaired/*.whl)
+add_notices "$work"/repaired/*.whl "$work/packed"
+wheel=$(echo "$work"/packed/*.whl)
 mkdir -p dist
 cp "$wheel" dist/
 echo "built dist/$(basename "$wheel")"
