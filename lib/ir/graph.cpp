@@ -18,6 +18,12 @@ namespace {
        Graph::kMaxNodes, Graph::kMaxTableEntries);
 }
 
+std::uint32_t hash_of(const Node& node) {
+  std::uint64_t hash = static_cast<std::uint64_t>(node.op) << 16 | node.region;
+  for (const Value argument : node.arguments) hash = (std::rotl(hash, 23) ^ argument.bits()) * 0x9E3779B97F4A7C15U;
+  return hash >> 32;
+}
+
 }  // namespace
 
 Graph::Graph() : regions(1), buckets_(std::size_t{1} << 12) {
@@ -169,39 +175,46 @@ Value Graph::arithmetic(Op op, Value a, Value b, Value c) {
   return intern({op, strand, innermost, {a, b, c}});
 }
 
-std::size_t Graph::first_bucket(const Node& node) const {
-  std::uint64_t hash = static_cast<std::uint64_t>(node.op) << 16 | node.region;
-  for (const Value argument : node.arguments) hash = (std::rotl(hash, 23) ^ argument.bits()) * 0x9E3779B97F4A7C15U;
-  return (hash >> 32) & (buckets_.size() - 1);
-}
-
 void Graph::grow_buckets() {
-  for (const NodeId id : std::exchange(buckets_, std::vector<NodeId>(2 * buckets_.size()))) {
-    if (id == 0) continue;
-    std::size_t at = first_bucket(nodes[id]);
-    while (buckets_[at] != 0) at = (at + 1) & (buckets_.size() - 1);
-    buckets_[at] = id;
+  for (const Bucket bucket : std::exchange(buckets_, std::vector<Bucket>(2 * buckets_.size()))) {
+    if (bucket.id == 0) continue;
+    std::size_t at = bucket.hash & (buckets_.size() - 1);
+    while (buckets_[at].id != 0) at = (at + 1) & (buckets_.size() - 1);
+    buckets_[at] = bucket;
   }
 }
 
 Value Graph::intern(const Node& node) {
-  if (2 * interned_ >= buckets_.size()) grow_buckets();
-  std::size_t at = first_bucket(node);
-  for (; buckets_[at] != 0; at = (at + 1) & (buckets_.size() - 1)) {
-    const Node& held = nodes[buckets_[at]];
+  const auto serves = [&](NodeId id) {
+    const Node& held = nodes[id];
     // Mirrored limbs have a little work in common, and sharing it would make one wait for the other.
     const bool may_share = held.strand == node.strand || held.strand == 0 || node.strand == 0;
-    if (may_share && held.op == node.op && held.region == node.region && held.arguments == node.arguments)
-      return Value(buckets_[at]);
+    return may_share && held.op == node.op && held.region == node.region && held.arguments == node.arguments;
+  };
+  NodeId latest = 0;
+  for (const Value operand : node.operands()) latest = std::max(latest, operand.node());
+  if (first_users_[latest] == 0) {
+    const Value value = append(node);
+    first_users_[latest] = value.node();
+    return value;
+  }
+  if (serves(first_users_[latest])) return Value(first_users_[latest]);
+
+  if (4 * interned_ >= 3 * buckets_.size()) grow_buckets();
+  const std::uint32_t hash = hash_of(node);
+  std::size_t at = hash & (buckets_.size() - 1);
+  for (; buckets_[at].id != 0; at = (at + 1) & (buckets_.size() - 1)) {
+    if (buckets_[at].hash == hash && serves(buckets_[at].id)) return Value(buckets_[at].id);
   }
   ++interned_;
-  buckets_[at] = append(node).node();
-  return Value(buckets_[at]);
+  buckets_[at] = {append(node).node(), hash};
+  return Value(buckets_[at].id);
 }
 
 Value Graph::append(const Node& node) {
   if (nodes.size() >= kMaxNodes) refuse_program_size();
   nodes.push_back(node);
+  first_users_.push_back(0);
   return Value(nodes.size() - 1);
 }
 

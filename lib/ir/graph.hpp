@@ -154,16 +154,22 @@ class Graph {
   TraceOptions options;
 
  private:
+  struct Bucket {
+    NodeId id = 0;  ///< 0 is empty.
+    std::uint32_t hash = 0;
+  };
+
   Value leaf(Op op, RegionId region, std::uint32_t first, std::uint32_t second = 0, std::uint32_t third = 0);
   Value arithmetic(Op op, Value a, Value b = kZero, Value c = kZero);
   Value intern(const Node& node);
   Value append(const Node& node);
-  std::size_t first_bucket(const Node& node) const;
   void grow_buckets();
 
   std::vector<double> pool_;
   std::unordered_map<std::uint64_t, Value> constants_;
-  std::vector<NodeId> buckets_;  ///< Open addressing; 0 is empty.
+  /// By node: the first that has it as its latest operand. Most nodes are found here, which spares a cache miss.
+  std::vector<NodeId> first_users_;
+  std::vector<Bucket> buckets_;  ///< The others, by open addressing.
   std::size_t interned_ = 0;
   std::size_t table_entries_ = 0;
   RegionId open_ = kTop;
