@@ -24,6 +24,8 @@ add_notices() {
   "$work/tools/bin/wheel" unpack --dest "$work/unpacked" "$1" > /dev/null
   notices=$(echo "$work"/unpacked/*/*.dist-info)/licenses
   cp "$work"/tools/lib/*/site-packages/nanobind-*.dist-info/licenses/LICENSE "$notices/nanobind"
+  # nanobind compiles this hash map in, whose licence is its header's first comment.
+  sed '\|\*/|q' "$work"/tools/lib/*/site-packages/nanobind/ext/robin_map/include/tsl/robin_map.h > "$notices/robin-map"
   for package in lib{urdfdom,console-bridge,tinyxml,tinyxml2,spdlog,fmt,xxhash,cli11,xbyak}-dev nlohmann-json3-dev; do
     cp "/usr/share/doc/$package/copyright" "$notices/${package%-dev}" ||
       echo "build-wheel: if the wheel carries ${package%-dev}, add its licence before you pass it on" >&2
