@@ -27,6 +27,9 @@ constexpr Xbyak::Reg64 kTable = x86::rsi;
 constexpr Xbyak::Reg64 kPrefetchCursor = x86::rbp;
 constexpr Xbyak::Reg64 kRowsLeft = x86::r15;
 
+/// An operation with a spill, two reloads, their table reads and a prefetch, at the longest encodings.
+constexpr std::size_t kMostBytesPerInstruction = 128;
+
 Xbyak::RegExp in_zone(std::span<const Xbyak::Reg64> bases, int item, int item_bytes) {
   const int window = std::min<int>(item / kWindow, static_cast<int>(bases.size()) - 1);
   return bases[window] + static_cast<std::ptrdiff_t>(item - window * kWindow - kWindow / 2) * item_bytes;
@@ -37,8 +40,10 @@ int constant_bytes(Lanes lanes) { return lanes.avx512 ? lanes.value_bytes() : la
 
 }  // namespace
 
-Assembler::Assembler(Lanes lanes, int first_spill, std::span<std::byte> buffer)
-    : CodeGenerator(buffer.size(), buffer.data()), lanes_(lanes), first_spill_(first_spill) {}
+Assembler::Assembler(Lanes lanes, int first_spill, std::size_t most_instructions)
+    : CodeGenerator(most_instructions * kMostBytesPerInstruction, Xbyak::DontSetProtectRWE),
+      lanes_(lanes),
+      first_spill_(first_spill) {}
 
 void Assembler::set_bases(std::span<const Xbyak::Reg64> bases, Xbyak::Reg64 start, int first_item, int item_bytes) {
   for (int window = static_cast<int>(bases.size()); window-- > 0;) {  // The first base may be `start` itself.

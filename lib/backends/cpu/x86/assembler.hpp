@@ -36,16 +36,15 @@ enum class FmaForm {
 
 class Assembler : private Xbyak::CodeGenerator {
  public:
-  /// An operation with a spill, two reloads, their table reads and a prefetch, at the longest encodings.
-  static constexpr std::size_t kMostBytesPerInstruction = 128;
-
   /// Slots from `first_spill` on belong to the register allocator.
-  Assembler(Lanes lanes, int first_spill, std::span<std::byte> buffer);
+  Assembler(Lanes lanes, int first_spill, std::size_t most_instructions);
 
   SegmentFunction begin_function();
   void end_function();
   void begin_loop(const ir::Block& loop);
   void end_loop(const ir::Block& loop);
+  /// Makes the code executable, and no longer writable.
+  void seal() { setProtectModeRE(); }
 
   void move(int destination, const Source& source);
   void store(Slot destination, int reg);

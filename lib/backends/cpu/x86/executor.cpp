@@ -150,7 +150,9 @@ std::shared_ptr<Runner> prepare(Signature signature, const ir::Program& program,
   try {
     return std::make_shared<CpuRunner>(std::move(signature), executor, schedule);
   } catch (const Xbyak::Error& error) {
-    fail(Code::internal, "machine code could not be generated: {}", error.what());
+    fail(Code::unavailable,
+         "machine code could not be generated ({}); if this system forbids that, choose the reference executor",
+         error.what());
   }
 }
 

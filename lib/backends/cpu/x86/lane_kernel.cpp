@@ -29,36 +29,36 @@ ScratchMap map_scratch(const ir::Schedule& schedule, Lanes lanes) {
   return map;
 }
 
-std::size_t most_code_bytes(const ir::Schedule& schedule) {
+std::size_t most_instructions(const ir::Schedule& schedule) {
   constexpr std::size_t kForEntryAndExit = 4;
   std::size_t count = kForEntryAndExit * schedule.segments.size();
   for_each_block(schedule, [&](const ir::Block& block) { count += block.code.size() + (block.is_loop() ? 1 : 0); });
-  return count * Assembler::kMostBytesPerInstruction;
+  return count;
 }
 
 }  // namespace
 
 LaneKernel::LaneKernel(const ir::Schedule& schedule, Lanes lanes)
-    : lanes_(lanes), lane_count_(lanes.count()), transposer_(lanes), pages_(most_code_bytes(schedule)) {
+    : lanes_(lanes), lane_count_(lanes.count()), transposer_(lanes) {
   const ScratchMap map = map_scratch(schedule, lanes);
   const std::size_t slot_bytes = lanes.slot_bytes();
-  Assembler code(lanes, map.first_spill, pages_.bytes());
-  Prefetcher prefetcher(schedule, lanes, map.row_pointers, code);
+  code_ = std::make_unique<Assembler>(lanes, map.first_spill, most_instructions(schedule));
+  Prefetcher prefetcher(schedule, lanes, map.row_pointers, *code_);
   int spill_slots = 0;
   std::int64_t output_bytes = 1;
   const auto is_tape = [&](int array) { return schedule.arrays[array].role == ir::Array::Role::tape; };
   for (const ir::Segment& segment : schedule.segments) {
-    Stage& stage = stages_.emplace_back(Stage{code.begin_function(), segment.repeats, segment.backward});
+    Stage& stage = stages_.emplace_back(Stage{code_->begin_function(), segment.repeats, segment.backward});
     for (const ir::Phase& phase : segment.phases) {
       for (const ir::Block& block : phase) {
         prefetcher.begin_block(block);
-        if (block.is_loop()) code.begin_loop(block);
-        spill_slots = std::max(spill_slots, compile_block(block, map, lanes.registers(), code, prefetcher));
+        if (block.is_loop()) code_->begin_loop(block);
+        spill_slots = std::max(spill_slots, compile_block(block, map, lanes.registers(), *code_, prefetcher));
         prefetcher.end_pass();
-        if (block.is_loop()) code.end_loop(block);
+        if (block.is_loop()) code_->end_loop(block);
       }
     }
-    code.end_function();
+    code_->end_function();
     for (const int array : segment.reads) {
       stage.reads.push_back({array, is_tape(array), schedule.arrays[array].width, map.arrays[array] * slot_bytes});
     }
@@ -69,17 +69,18 @@ LaneKernel::LaneKernel(const ir::Schedule& schedule, Lanes lanes)
       output_bytes += std::ssize(slots) * lanes.value_bytes();
     }
   }
-  pages_.seal(code.code_bytes());
-  tables_ = code.tables();
+  code_->seal();
   prefetches_ = prefetcher.is_active();
   row_pointers_offset_ = map.row_pointers * slot_bytes;
   most_cached_samples_ = kMostCachedBytes / output_bytes;
-  constants_.resize(lines_for(code.constants().size()) + 1);
-  std::copy(code.constants().begin(), code.constants().end(), reinterpret_cast<std::byte*>(constants_.data()));
+  constants_.resize(lines_for(code_->constants().size()) + 1);
+  std::copy(code_->constants().begin(), code_->constants().end(), reinterpret_cast<std::byte*>(constants_.data()));
   zero_offset_ = map.zero * slot_bytes;
   tape_offset_ = (map.first_spill + spill_slots) * slot_bytes;
   if (schedule.arrays.back().role == ir::Array::Role::tape) tape_width_ = schedule.arrays.back().width;
 }
+
+LaneKernel::~LaneKernel() = default;
 
 std::size_t LaneKernel::scratch_lines(std::int64_t steps) const {
   return lines_for(tape_offset_ + steps * tape_width_ * lanes_.slot_bytes());
@@ -111,7 +112,7 @@ void LaneKernel::run(const Batch& batch, std::int64_t first, std::int64_t end, C
               read.is_tape ? tape : static_cast<const std::byte*>(batch.inputs[read.array].data) + first * stride;
           transposer_.to_slots(rows + step * read.width * bytes, stride, count, read.width, scratch + read.offset);
         }
-        stage.code(scratch, tables_.data(), reinterpret_cast<const std::byte*>(constants_.data()));
+        stage.code(scratch, code_->tables().data(), reinterpret_cast<const std::byte*>(constants_.data()));
         for (const Write& write : stage.writes) {
           const std::ptrdiff_t stride =
               write.is_tape ? tape_stride : batch.outputs[write.array - inputs].stride * bytes;

@@ -1,12 +1,13 @@
 // A schedule as machine code for one kind of lanes.
 #pragma once
 
-#include "backends/cpu/x86/code_pages.hpp"
 #include "backends/cpu/x86/transpose.hpp"
 #include "backends/runner.hpp"
 #include "ir/schedule.hpp"
 
 namespace dynjit::cpu {
+
+class Assembler;
 
 /// Memory aligned for the widest registers.
 struct alignas(kLineBytes) CacheLine {
@@ -16,6 +17,7 @@ struct alignas(kLineBytes) CacheLine {
 class LaneKernel {
  public:
   LaneKernel(const ir::Schedule& schedule, Lanes lanes);
+  ~LaneKernel();
 
   int lanes() const { return lane_count_; }
   std::size_t scratch_lines(std::int64_t steps) const;
@@ -44,8 +46,7 @@ class LaneKernel {
   Lanes lanes_;
   int lane_count_;
   Transposer transposer_;
-  CodePages pages_;
-  std::vector<std::uint32_t> tables_;
+  std::unique_ptr<Assembler> code_;
   std::vector<CacheLine> constants_;
   std::vector<Stage> stages_;
   bool prefetches_ = false;
