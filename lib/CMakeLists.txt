@@ -34,7 +34,8 @@ endif()
 
 dynjit_component(cuda_codegen backends/cuda/codegen dynjit_ir)
 file(GLOB_RECURSE generator_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels_src/*.cuh spatial/*.?pp
-     algorithms/*.?pp request/*.?pp ir/*.?pp backends/cuda/codegen/*.?pp backends/cuda/kernel_source.hpp api/recipe.cpp)
+     algorithms/*.?pp request/*.?pp ir/*.?pp backends/cuda/codegen/*.?pp backends/cuda/kernel_source.hpp
+     backends/cuda/architecture.hpp api/recipe.cpp)
 set(embed_script ${PROJECT_SOURCE_DIR}/cmake/EmbedSources.cmake)
 add_custom_command(OUTPUT embedded_sources.cpp DEPENDS ${generator_sources} ${embed_script} VERBATIM
                    COMMAND ${CMAKE_COMMAND} -DOUTPUT=embedded_sources.cpp "-DGENERATOR_SOURCES=${generator_sources}"

@@ -68,7 +68,7 @@ AnyKernel Model::kernel(std::string_view algorithm, Dtype dtype) const {
     slot = &state_->slots[{std::string(algorithm), dtype}];
   }
   const std::lock_guard lock(slot->compiling);
-  if (!slot->kernel) slot->kernel = compile(algorithm, dtype, {.executor = state_->executor});
+  if (!slot->kernel) slot->kernel = compile(algorithm, dtype);
   return *slot->kernel;
 }
 

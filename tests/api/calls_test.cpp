@@ -75,7 +75,7 @@ TEST_CASE("the sizes of packed arrays give the batch, once the steps are known")
 }
 
 TEST_CASE("a kernel runs where its model was told to, unless it is told otherwise") {
-  const Model model = Model::load(DYNJIT_SOURCE_DIR "/examples/robots/arm.urdf", {.executor = Executor::reference()});
+  const Model model = robot_at(kArm, {.executor = Executor::reference()});
   CHECK(model.compile<double>("mass_matrix").executor().kind == ExecutorKind::reference);
   CHECK(model.compile<double>("mass_matrix", {.executor = Executor::cpu()}).executor().kind == ExecutorKind::cpu);
 }

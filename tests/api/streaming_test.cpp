@@ -1,7 +1,7 @@
-#include "dynjit/dynjit.hpp"
+#include "algorithms/robots.hpp"
 #include "support/catch.hpp"
 
-namespace dynjit {
+namespace dynjit::testing {
 namespace {
 
 /// A call that writes this much bypasses the caches, and one of 16 samples does not.
@@ -28,7 +28,7 @@ void check_streamed_rows(const Model& model, const char* algorithm, Executor exe
 }
 
 TEST_CASE("a large output holds the values of small calls, and its gaps stay untouched") {
-  const Model model = Model::load(DYNJIT_SOURCE_DIR "/examples/robots/quadruped.urdf", {.floating_base = true});
+  const Model model = robot_at(kQuadruped, {.floating_base = true});
   for (const VectorUnit unit : {VectorUnit::automatic, VectorUnit::avx2}) {
     const Executor executor{.kind = ExecutorKind::cpu, .vector_unit = unit};
     for (const char* algorithm : {"mass_matrix", "centroidal_momentum_gradient"}) {
@@ -39,4 +39,4 @@ TEST_CASE("a large output holds the values of small calls, and its gaps stay unt
 }
 
 }  // namespace
-}  // namespace dynjit
+}  // namespace dynjit::testing

@@ -17,6 +17,7 @@ SHORT_NAMES = {
     "forward_dynamics_hessian": "FD Hessian",
 }
 CORE = list(SHORT_NAMES)[:6]
+DYNAMICS_AND_GRADIENTS = [algorithm for algorithm in CORE if "dynamics" in algorithm]
 
 
 def short(algorithm: str) -> str:

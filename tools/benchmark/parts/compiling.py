@@ -9,17 +9,16 @@ from grid_build import kept_build
 from machine import BenchmarkError, say
 from part import Run
 from peers import grid_python
-from tables import CORE, Report, distinct, figure, ratio, short, where
+from tables import DYNAMICS_AND_GRADIENTS, Report, distinct, figure, ratio, short, where
 from timing import Record
 
-ALGORITHMS = [algorithm for algorithm in CORE if "dynamics" in algorithm]
 SPEEDUP = 10
 COSTS = {"cpu_seconds": 1, "seconds": 1, "peak_bytes": 1e-6}
 RESOURCES = ("registers", "spill_bytes", "shared_bytes")
 
 
 def measure(run: Run) -> list[Record]:
-    algorithms = run.among(ALGORITHMS)
+    algorithms = run.among(DYNAMICS_AND_GRADIENTS)
     if "grid" in run.peer_names and not shutil.which("nvcc"):
         raise BenchmarkError("GRiD needs nvcc: put the CUDA toolkit on PATH, or leave grid out of --peers")
     python = grid_python(run.peers_folder, install=True) if "grid" in run.peer_names else None

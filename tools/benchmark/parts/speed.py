@@ -4,7 +4,7 @@ from itertools import product
 
 from machine import say
 from part import Run
-from tables import CORE, Report, distinct, fastest, figure, groups, ratio, short, where
+from tables import CORE, DYNAMICS_AND_GRADIENTS, Report, distinct, fastest, figure, groups, ratio, short, where
 from timing import Cell, Record
 
 BATCHES = [1, 16, 256, 1024, 65536]
@@ -24,7 +24,7 @@ def measure(run: Run) -> list[Record]:
 
 
 def target(algorithm: str, dtype: str, batch: int) -> float | None:
-    if algorithm.removesuffix("_gradient") not in CORE[:2] or (dtype, batch) not in TARGETS:
+    if algorithm not in DYNAMICS_AND_GRADIENTS or (dtype, batch) not in TARGETS:
         return None
     return TARGETS[dtype, batch][algorithm.endswith("_gradient")]
 

@@ -61,7 +61,6 @@ class Assembler : private Xbyak::CodeGenerator {
 
   const std::vector<std::uint32_t>& tables() const { return tables_; }
   const std::vector<std::byte>& constants() const { return constants_; }
-  std::size_t code_bytes() const { return getSize(); }
 
  private:
   void set_bases(std::span<const Xbyak::Reg64> bases, Xbyak::Reg64 start, int first_item, int item_bytes);

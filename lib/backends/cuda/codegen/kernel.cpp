@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "backends/cuda/architecture.hpp"
 #include "backends/cuda/codegen/generate.hpp"
 #include "backends/cuda/codegen/ladder.hpp"
 #include "backends/cuda/codegen/phases.hpp"
@@ -25,7 +26,7 @@ int fewest_useful_samples(const ir::Schedule& schedule) {
     (block.is_loop() ? in_loops : in_tasks) += block.length() * std::max(block.rows, 1);
   });
   return static_cast<int>(
-      std::bit_ceil<std::uint64_t>(std::min<std::int64_t>(kLanesInWarp * in_tasks / in_loops, kLanesInWarp / 4)));
+      std::bit_ceil<std::uint64_t>(std::min<std::int64_t>(kWarpSize * in_tasks / in_loops, kWarpSize / 4)));
 }
 
 int registers_of(const Layout& layout) {
@@ -40,14 +41,14 @@ bool fits_registers(const ir::Schedule& schedule, const Signature& signature, co
 
 Plan make_plan(const Signature& signature, const ir::Program& program, const Layout& layout) {
   const std::int64_t budget = layout.shared_budget / static_cast<std::int64_t>(signature.value_bytes());
-  if (layout.max_samples == kLanesInWarp && ir::count_operations(program) <= kSingleTaskSize) {
+  if (layout.max_samples == kWarpSize && ir::count_operations(program) <= kSingleTaskSize) {
     Plan plan{per_thread_schedule(program, signature.dtype)};
-    plan.placement = place(plan.schedule, kLanesInWarp, budget);
+    plan.placement = place(plan.schedule, kWarpSize, budget);
     if (fits_registers(plan.schedule, signature, layout) && (plan.placement.rung == 0 || budget == 0)) return plan;
   }
   Plan plan{cooperative_schedule(program, signature.dtype)};
   const int fewest = layout.exact_samples ? layout.max_samples : fewest_useful_samples(plan.schedule);
-  const bool nothing_to_gain = budget == 0 && fewest == kLanesInWarp / 4;
+  const bool nothing_to_gain = budget == 0 && fewest == kWarpSize / 4;
   for (int samples = layout.max_samples;; samples /= 2) {
     plan.placement = place(plan.schedule, samples, budget);
     if (plan.placement.rung == 0 || samples <= fewest || nothing_to_gain) return plan;
@@ -148,7 +149,7 @@ std::vector<std::string> macros_for(const Signature& signature, const Plan& plan
   const Placement& placement = plan.placement;
   std::size_t tables = 0;
   for_each_block(plan.schedule, [&](const ir::Block& block) { tables += table_bytes(block); });
-  const bool constant_tables = placement.samples >= kLanesInWarp / 4 && tables <= kMostConstantBytes;
+  const bool constant_tables = placement.samples >= kWarpSize / 4 && tables <= kMostConstantBytes;
   return {fmt::format("DYNJIT_REAL={}", signature.dtype == Dtype::f32 ? "float" : "double"),
           fmt::format("DYNJIT_TIER={}", name_of(layout.tier)),
           fmt::format("DYNJIT_RUNG={}", placement.rung),
@@ -184,7 +185,7 @@ KernelSource generate_kernel(const Signature& signature, const ir::Program& prog
       .tape_values = last_array.role == ir::Array::Role::tape ? last_array.width : 0};
   source.counts = {.operations = ir::count_operations(program), .rung = placement.rung, .last_rung = last_rung()};
 
-  const int most_warps = launch_bound(layout.tier) / kLanesInWarp;
+  const int most_warps = launch_bound(layout.tier) / kWarpSize;
   for (const ir::Segment& segment : plan.schedule.segments) {
     source.counts.barriers += 1 + static_cast<int>(segment.phases.size());
     for (const ir::Phase& phase : segment.phases) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "backends/cuda/architecture.hpp"
+
 namespace dynjit::cuda {
 namespace {
 
@@ -27,7 +29,7 @@ ir::Schedule per_thread_schedule(const ir::Program& program, Dtype dtype) {
 }
 
 int items_of(const ir::Block& block, int samples) {
-  return block.is_loop() ? (block.rows * samples + kLanesInWarp - 1) / kLanesInWarp : 1;
+  return block.is_loop() ? static_cast<int>(ceil_div(std::int64_t{block.rows} * samples, kWarpSize)) : 1;
 }
 
 std::int64_t longest_path(const ir::Phase& phase, int samples, int warps) {

@@ -7,8 +7,6 @@
 
 namespace dynjit::cuda {
 
-inline constexpr int kLanesInWarp = 32;
-
 /// The most operations in a task. Past this, compile time grows steeply and registers spill.
 inline constexpr std::size_t kTaskSize = 1000;
 
