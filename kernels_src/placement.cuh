@@ -51,7 +51,7 @@ using OutputRow = real*;
 #define DJ_OUTPUT(row, element) (row)[element]
 #endif
 
-// A warp that reads one row of a table is served best by the constant cache, which is small.
+// A warp that reads one row of a table should suit the constant cache, which is small.
 #if DYNJIT_CONSTANT_TABLES
 #define DJ_TABLE static __constant__ const
 #else

@@ -99,7 +99,7 @@ struct Factor {
   }
 
  private:
-  /// Takahashi's recurrence, which does a quarter of the work of solving, but as straight-line code.
+  /// Takahashi's recurrence, which takes fewer operations than solving, but as straight-line code.
   /// A column needs only those of the coordinates above it, so limbs stay independent.
   Matrix<T> inverse_by_recurrence() const {
     Matrix<T> inverse(sparsity.size(), sparsity.size()), alone = inverse;  // As if the chains were not tied.
