@@ -10,12 +10,19 @@ namespace dynjit::cuda {
 /// The most threads in a block; it reaches the kernel as its launch bound.
 constexpr int launch_bound(Tier tier) { return tier == Tier::shared ? 256 : tier == Tier::lite ? 512 : 1024; }
 
+/// The batches that a layout is for. A small one leaves most of a GPU idle, so the time of one block counts. A large
+/// one fills it several times over, so the work for each sample counts.
+enum class BatchClass { small, medium, large };
+
 /// One layout of a kernel. All layouts of a kernel give the same bits.
 struct Layout {
   Tier tier = Tier::shared;
   std::int64_t shared_budget = 0;  ///< Bytes a block may use, after the tier, the device and the user have had a say.
   int max_samples = 32;            ///< A power of two up to 32.
   bool exact_samples = false;      ///< Otherwise fewer than `max_samples` are taken where that avoids spilling.
+  BatchClass batch_class = BatchClass::medium;
+
+  bool operator==(const Layout&) const = default;
 };
 
 /// How to launch a kernel. Its one parameter is a struct of 8-byte fields, in this order:
@@ -39,6 +46,8 @@ struct Counts {
   int barriers = 0;
   int rung = 0;  ///< Of the spill ladder; 0 keeps everything in shared memory.
   int last_rung = 0;
+  std::int64_t issued = 0;  ///< Instructions that the warps of a block issue, for all of its samples together.
+  int serial_loads = 0;     ///< Times that a block waits for global memory before its arithmetic starts.
 };
 
 struct KernelSource {

@@ -10,10 +10,6 @@ namespace {
 
 constexpr std::int64_t kLiteSharedBytes = 48 * 1024;
 
-/// A small batch is spread over this many blocks. The device has no say, so that a kernel compiled ahead of time for
-/// an architecture is the one that each of its devices asks for.
-constexpr std::int64_t kBlocksToFillAGpu = 64;
-
 /// Past this, more threads for copying gain little.
 constexpr int kMostCopyingThreads = 256;
 
@@ -22,13 +18,12 @@ std::int64_t tier_budget(Tier tier, const Architecture& architecture) {
   return tier == Tier::lite ? std::min(kLiteSharedBytes, architecture.block_shared) : architecture.block_shared;
 }
 
-int samples_for(std::int64_t expected_batch) {
-  if (expected_batch == 0) return kMostSamplesPerBlock;
-  const auto samples = std::clamp<std::int64_t>(expected_batch / kBlocksToFillAGpu, 1, kMostSamplesPerBlock);
-  return static_cast<int>(std::bit_floor(static_cast<unsigned>(samples)));
-}
-
 }  // namespace
+
+std::size_t range_of(std::int64_t batch) {
+  const auto holds = [&](const BatchRange& range) { return batch <= range.largest; };
+  return batch == 0 ? kBatchRanges.size() - 1 : std::ranges::find_if(kBatchRanges, holds) - kBatchRanges.begin();
+}
 
 void check_options(const GpuOptions& options) {
   const int samples = options.samples_per_block;
@@ -56,15 +51,17 @@ Layout layout_for(const GpuOptions& options, const Architecture& architecture) {
   const Tier tier = options.tier.value_or(Tier::shared);
   const std::int64_t budget = tier_budget(tier, architecture);
   const bool exact = options.samples_per_block != 0;
+  const BatchRange& range = kBatchRanges[range_of(options.expected_batch)];
   return {.tier = tier,
           .shared_budget = std::min(budget, options.shared_budget.value_or(budget)),
-          .max_samples = exact ? options.samples_per_block : samples_for(options.expected_batch),
-          .exact_samples = exact};
+          .max_samples = exact ? options.samples_per_block : range.max_samples,
+          .exact_samples = exact,
+          .batch_class = range.batch_class};
 }
 
 std::string layout_label(const Layout& layout) {
-  return fmt::format("{}-{}-{}{}", name_of(layout.tier), layout.shared_budget, layout.exact_samples ? "s" : "upto",
-                     layout.max_samples);
+  return fmt::format("{}-{}-{}{}-{}", name_of(layout.tier), layout.shared_budget, layout.exact_samples ? "s" : "upto",
+                     layout.max_samples, kBatchClassNames[static_cast<int>(layout.batch_class)]);
 }
 
 int default_block_size(const LaunchDescription& launch, int most_threads,

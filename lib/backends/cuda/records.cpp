@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <bit>
 #include <nlohmann/json.hpp>
 
@@ -38,12 +39,24 @@ int samples_in(const json& object, const char* name) {
   return samples;
 }
 
-/// Runs `read` on the entry's details, if they are JSON of this format.
+/// Its kernels were laid out by the rules that medium batches still have.
+void migrate_from_format_1(json& details) {
+  const auto add_batch_class = [](json& owner) { owner.at("layout")["batch_class"] = "medium"; };
+  if (details.contains("winners")) {
+    for (json& winner : details.at("winners")) add_batch_class(winner);
+    return;
+  }
+  add_batch_class(details);
+  details.at("counts").update({{"issued", 0}, {"serial_loads", 0}});
+}
+
+/// Runs `read` on the entry's details, if they are JSON of a format up to `newest`. It sees them in that format.
 template <class Read>
-auto read_details(const cache::Entry& entry, int format, const Read& read) -> std::optional<decltype(read(json()))> {
+auto read_details(const cache::Entry& entry, int newest, const Read& read) -> std::optional<decltype(read(json()))> {
   try {
-    const json details = json::parse(entry.description.details);
-    if (details.at("format") == format) return read(details);
+    json details = json::parse(entry.description.details);
+    if (number_in(details, "format", 1, newest) == 1) migrate_from_format_1(details);
+    return read(details);
   } catch (const json::exception&) {
   } catch (const Error&) {
   } catch (const Malformed&) {
@@ -55,14 +68,22 @@ json layout_json(const Layout& layout) {
   return {{"tier", name_of(layout.tier)},
           {"shared_budget", layout.shared_budget},
           {"max_samples", layout.max_samples},
-          {"exact_samples", layout.exact_samples}};
+          {"exact_samples", layout.exact_samples},
+          {"batch_class", kBatchClassNames[static_cast<int>(layout.batch_class)]}};
+}
+
+BatchClass batch_class_named(const std::string& name) {
+  const auto* const found = std::ranges::find(kBatchClassNames, name);
+  if (found == kBatchClassNames.end()) throw Malformed();
+  return static_cast<BatchClass>(found - kBatchClassNames.begin());
 }
 
 Layout layout_from(const json& layout) {
   return {.tier = parse<Tier>(layout.at("tier").get<std::string>()),
           .shared_budget = size_in(layout, "shared_budget"),
           .max_samples = samples_in(layout, "max_samples"),
-          .exact_samples = layout.at("exact_samples").get<bool>()};
+          .exact_samples = layout.at("exact_samples").get<bool>(),
+          .batch_class = batch_class_named(layout.at("batch_class").get<std::string>())};
 }
 
 json arrays_json(const std::vector<ArrayInfo>& arrays) {
@@ -89,7 +110,8 @@ std::string take_section(cache::Entry& entry, std::string_view name) {
 
 cache::Entry variant_entry(const Signature& signature, Variant variant, std::string source) {
   const auto& [entry_name, samples, useful_warps, shared_bytes, workspace_bytes, tape_values] = variant.launch;
-  const auto& [operations, instructions, longest_path, barriers, rung, last_rung] = variant.counts;
+  const auto& [operations, instructions, longest_path, barriers, rung, last_rung, issued, serial_loads] =
+      variant.counts;
   Binary& binary = variant.binary;
   const json details = {
       {"format", kVariantFormat},
@@ -109,7 +131,9 @@ cache::Entry variant_entry(const Signature& signature, Variant variant, std::str
         {"longest_path", longest_path},
         {"barriers", barriers},
         {"rung", rung},
-        {"last_rung", last_rung}}},
+        {"last_rung", last_rung},
+        {"issued", issued},
+        {"serial_loads", serial_loads}}},
       {"resources",
        {{"registers", binary.usage.registers},
         {"spill_bytes", binary.usage.spill_bytes},
@@ -150,7 +174,9 @@ std::optional<Variant> read_variant(cache::Entry entry, const Signature& signatu
                       .longest_path = size_in(counts, "longest_path"),
                       .barriers = int_in(counts, "barriers"),
                       .rung = int_in(counts, "rung"),
-                      .last_rung = int_in(counts, "last_rung")};
+                      .last_rung = int_in(counts, "last_rung"),
+                      .issued = size_in(counts, "issued"),
+                      .serial_loads = int_in(counts, "serial_loads")};
     variant.binary.usage = {.registers = int_in(resources, "registers"),
                             .spill_bytes = size_in(resources, "spill_bytes"),
                             .static_shared_bytes = size_in(resources, "shared_bytes") - variant.launch.shared_bytes};

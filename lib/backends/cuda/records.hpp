@@ -6,8 +6,9 @@
 namespace dynjit::cuda {
 
 /// Covers the details' fields and what they mean, including the kernel's parameter (see LaunchDescription).
-inline constexpr int kVariantFormat = 1;
-inline constexpr int kTuningFormat = 1;
+/// Format 1 lacks a layout's `batch_class`, and the counts `issued` and `serial_loads`. It is still read.
+inline constexpr int kVariantFormat = 2;
+inline constexpr int kTuningFormat = 2;
 
 cache::Entry variant_entry(const Signature& signature, Variant variant, std::string source);
 

@@ -206,7 +206,7 @@ TEST_CASE("a bundle runs where there is no NVRTC") {
     CHECK_THAT(refusal(toy), ContainsSubstring("the driver supports only CUDA 12.4") && ContainsSubstring("-cu12"));
   }
   SECTION("nor in a format that this release does not know") {
-    edit_details([](nlohmann::json& details) { details["format"] = 2; });
+    edit_details([](nlohmann::json& details) { details["format"] = 99; });
     CHECK_THAT(refusal({.release = 2}), ContainsSubstring("not in the kernel cache"));
   }
   CHECK(*toy.generations == 0);

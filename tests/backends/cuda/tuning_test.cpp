@@ -143,12 +143,12 @@ TEST_CASE("a kernel still runs when there is no memory to tune it, or its record
   CHECK(launch_for(*prepare_toy(toy, {}), toy, 10).block == 128);
 
   const std::string details =
-      GENERATE(R"({"format":2})", R"({"format":1,"device":"","complete":true,"winners":[]})",
+      GENERATE(R"({"format":99})", R"({"format":1,"device":"","complete":true,"winners":[]})",
                R"({"format":1,"device":"","complete":true,"winners":[{"batch":1,"block_size":4096,"seconds":1,
           "layout":{"tier":"shared","shared_budget":0,"max_samples":32,"exact_samples":false}}]})");
   const cache::Store store;
   for (const cache::Address& address : store.all()) {
-    if (address.variant.starts_with("tuning-v1-sm_90-")) store.replace(address, {{.details = details}});
+    if (address.variant.starts_with("tuning-")) store.replace(address, {{.details = details}});
   }
   CHECK(launch_for(*prepare_toy(toy), toy, 10).block == untuned);
   CHECK(launch_for(*prepare_toy(toy, {}), toy, 10).block == 128);
