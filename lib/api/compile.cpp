@@ -38,18 +38,19 @@ std::shared_ptr<Runner> prepare_on_best(const Model& model, const request::Reque
   return prepare_on(no_vectors ? ExecutorKind::reference : ExecutorKind::cpu, model, request, dtype, options);
 }
 
-Executor with_defaults(Executor chosen, const Executor& defaults) {
-  if (chosen.kind != ExecutorKind::automatic) return chosen;
-  return {defaults.kind, chosen.device != 0 ? chosen.device : defaults.device,
-          chosen.threads != 0 ? chosen.threads : defaults.threads,
-          chosen.vector_unit != VectorUnit::automatic ? chosen.vector_unit : defaults.vector_unit};
-}
-
 }  // namespace
 
+KernelOptions Model::State::with_defaults(KernelOptions options) const {
+  const Executor chosen = options.executor;
+  if (chosen.kind != ExecutorKind::automatic) return options;
+  options.executor = {executor.kind, chosen.device != 0 ? chosen.device : executor.device,
+                      chosen.threads != 0 ? chosen.threads : executor.threads,
+                      chosen.vector_unit != VectorUnit::automatic ? chosen.vector_unit : executor.vector_unit};
+  return options;
+}
+
 AnyKernel Model::compile(std::string_view algorithm, Dtype dtype, const KernelOptions& given) const {
-  KernelOptions options = given;
-  options.executor = with_defaults(given.executor, state_->executor);
+  const KernelOptions options = state_->with_defaults(given);
   const ExecutorKind kind = options.executor.kind;
   if (options.executor.threads < 0)
     fail(Code::invalid_argument, "threads is {}; give a count, or 0 for one on each core", options.executor.threads);

@@ -16,6 +16,8 @@ struct Model::State {
   request::Request request(std::string_view algorithm, const KernelOptions& options) const {
     return {skeleton, algorithm, options};
   }
+  /// The options, with the model's executor for what theirs leaves open.
+  KernelOptions with_defaults(KernelOptions options) const;
 
   /// Kernels share it, so they can outlive the model.
   const std::shared_ptr<const algo::Skeleton> skeleton;
