@@ -4,6 +4,7 @@
 
 #include <thread>
 
+#include "backends/cuda/device.hpp"
 #include "backends/cuda/process.hpp"
 #include "cache/store.hpp"
 #include "emulator/rig.hpp"
@@ -55,6 +56,64 @@ TEST_CASE("work runs only when something waits for it") {
   MUST(cuEventRecord(event, stream));
   MUST(cuStreamWaitEvent(nullptr, event, 0));
   CHECK(on_host<int>(value, 1)[0] == 3);
+}
+
+TEST_CASE("a destroyed stream's handle comes back while its work is pending") {
+  const Rig rig(kDriverSource);
+  const CUdeviceptr value = on_device<int>({0});
+  const CUstream old = new_stream();
+  unsigned long long old_id = 0, new_id = 0;
+  MUST(cuStreamGetId(old, &old_id));
+  MUST(rig.launch("add", {.stream = old}, value, 1));
+  MUST(cuStreamDestroy(old));
+
+  const CUstream stream = new_stream();
+  MUST(cuStreamGetId(stream, &new_id));
+  CHECK(stream == old);
+  CHECK(new_id != old_id);
+  MUST(rig.launch("add", {.stream = stream}, value, 10));
+  MUST(cuStreamSynchronize(stream));
+  CHECK(on_host<int>(value, 1)[0] == 10);
+  MUST(cuCtxSynchronize());
+  CHECK(on_host<int>(value, 1)[0] == 11);
+}
+
+TEST_CASE("another device's memory is known as such, and reachable only with peer access") {
+  using enum cuda::MemoryPlace::Kind;
+  const auto place_of = [](CUdeviceptr address) {
+    const auto [kind, ordinal, reachable] = cuda::locate_memory(reinterpret_cast<void*>(address));
+    return std::tuple(kind, ordinal, reachable);
+  };
+  const Rig rig(kDriverSource);
+  CUcontext other = nullptr, owner = nullptr;
+  MUST(cuDevicePrimaryCtxRetain(&other, 1));
+  MUST(cuCtxPushCurrent(other));
+  const CUdeviceptr foreign = on_device<int>({1});
+  CUdeviceptr everywhere = 0;
+  MUST(cuMemAllocManaged(&everywhere, 4, CU_MEM_ATTACH_GLOBAL));
+  void* pinned = nullptr;
+  MUST(cuMemAllocHost(&pinned, 4));
+  MUST(cuCtxPopCurrent(nullptr));
+
+  MUST(cuPointerGetAttribute(&owner, CU_POINTER_ATTRIBUTE_CONTEXT, foreign));
+  CHECK(owner == other);
+  CHECK(place_of(fresh_memory(4)) == std::tuple(device, 0, true));
+  CHECK(place_of(foreign) == std::tuple(device, 1, false));
+  CHECK(place_of(everywhere) == std::tuple(managed, 1, true));
+  CHECK(place_of(reinterpret_cast<CUdeviceptr>(pinned)) == std::tuple(pinned_host, 1, true));
+  CHECK(place_of(reinterpret_cast<CUdeviceptr>(&owner)) == std::tuple(unknown, 0, false));
+  MUST(cuMemFree(everywhere));
+
+  int can_be_peers = 0;
+  MUST(cuDeviceCanAccessPeer(&can_be_peers, 0, 1));
+  CHECK(can_be_peers == 1);
+  CHECK(cuCtxEnablePeerAccess(rig.context, 0) == CUDA_ERROR_PEER_ACCESS_UNSUPPORTED);
+  MUST(cuCtxEnablePeerAccess(other, 0));
+  CHECK(place_of(foreign) == std::tuple(device, 1, true));
+  MUST(rig.run("add", {}, foreign, 2));
+  CHECK(on_host<int>(foreign, 1)[0] == 3);
+  MUST(cuCtxDisablePeerAccess(other));
+  CHECK(rig.run("add", {}, foreign, 2) == CUDA_ERROR_ILLEGAL_ADDRESS);
 }
 
 TEST_CASE("a pinned buffer is read late, and a pageable one at once") {

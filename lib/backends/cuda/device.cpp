@@ -70,4 +70,19 @@ Device query_device(int ordinal) {
   return device;
 }
 
+MemoryPlace locate_memory(const void* pointer) {
+  unsigned type = 0;
+  unsigned is_managed = 0;
+  int ordinal = 0;
+  CUdeviceptr in_this_context = 0;
+  std::array attributes = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                           CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_DEVICE_POINTER};
+  std::array<void*, attributes.size()> answers = {&type, &is_managed, &ordinal, &in_this_context};
+  driver().pointer_attributes(attributes.size(), attributes.data(), answers.data(),
+                              reinterpret_cast<CUdeviceptr>(pointer));
+  using enum MemoryPlace::Kind;
+  if (type == 0) return {};
+  return {is_managed != 0 ? managed : type == CU_MEMORYTYPE_HOST ? pinned_host : device, ordinal, in_this_context != 0};
+}
+
 }  // namespace dynjit::cuda

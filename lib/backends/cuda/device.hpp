@@ -24,4 +24,17 @@ int driver_version();
 /// Fails with `Code::unavailable` if there is no such device.
 Device query_device(int ordinal);
 
+/// What a pointer points into.
+struct MemoryPlace {
+  enum class Kind { unknown, pinned_host, managed, device };
+
+  Kind kind = Kind::unknown;
+  int ordinal = 0;  ///< Of the device that it was allocated for.
+  /// Whether kernels of the current context can use it. Those of another device can once peer access is enabled.
+  bool reachable = false;
+};
+
+/// One driver call. Make it once the context is entered.
+MemoryPlace locate_memory(const void* pointer);
+
 }  // namespace dynjit::cuda

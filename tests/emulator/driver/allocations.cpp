@@ -110,8 +110,13 @@ void pin(void* host, std::size_t bytes, PinnedBlock block) {
   state().pinned.emplace(host, std::move(block));
 }
 
-void allocate_pinned(void*& host, std::size_t bytes) {
-  PinnedBlock block{&current_context()};
+bool is_managed(const Region& region) {
+  const auto block = state().pinned.find(reinterpret_cast<void*>(region.address));
+  return block != state().pinned.end() && block->second.is_managed;
+}
+
+void allocate_pinned(void*& host, std::size_t bytes, bool managed = false) {
+  PinnedBlock block{.context = &current_context(), .is_managed = managed};
   check_unsafe_call();
   require(bytes > 0, "no bytes were asked for");
   void* memory = nullptr;
@@ -121,11 +126,12 @@ void allocate_pinned(void*& host, std::size_t bytes) {
   host = memory;
 }
 
-void unpin(void* host, bool owned) {
+void unpin(void* host, bool owned, bool managed = false) {
   const Context& context = any_current_context();
   check_unsafe_call();
   const auto block = state().pinned.find(host);
-  if (block == state().pinned.end() || (block->second.owned != nullptr) != owned) {
+  if (block == state().pinned.end() || (block->second.owned != nullptr) != owned ||
+      block->second.is_managed != managed) {
     refuse(Fault::bad_argument, owned ? CUDA_ERROR_INVALID_VALUE : CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED,
            "{} was not pinned in this way, or was freed already", host);
   }
@@ -140,25 +146,34 @@ void put(void* place, T value) {
   output(static_cast<T*>(place)) = value;
 }
 
+/// Whether kernels of the current context may use it.
+bool is_reachable(const Region& region) {
+  const Context* context = find_current_context();
+  return context != nullptr &&
+         (region.is_host() || region.context == context->id || context->peers.contains(region.context));
+}
+
 /// Zeros for a pointer that the driver does not know.
 void describe_pointer(void* value, CUpointer_attribute attribute, CUdeviceptr address) {
   const Region* region = process().memory.find(address);
   const bool known = region != nullptr;
   switch (attribute) {
     case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
-      return put<unsigned>(value, !known ? 0 : region->is_host() ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE);
+      if (!known) return put<unsigned>(value, 0);
+      return put<unsigned>(value,
+                           region->is_host() && !is_managed(*region) ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE);
     case CU_POINTER_ATTRIBUTE_CONTEXT:
       return put<CUcontext>(value, known ? owner_of(*region).handle : nullptr);
     case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
       return put<int>(value, known ? owner_of(*region).device : 0);
     case CU_POINTER_ATTRIBUTE_DEVICE_POINTER:
-      return put<CUdeviceptr>(value, known ? address : 0);
+      return put<CUdeviceptr>(value, known && is_reachable(*region) ? address : 0);
     case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
       return put<CUdeviceptr>(value, known ? region->address : 0);
     case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
       return put<std::size_t>(value, known ? region->size : 0);
     case CU_POINTER_ATTRIBUTE_IS_MANAGED:
-      return put<unsigned>(value, 0);
+      return put<unsigned>(value, known && is_managed(*region));
     default:
       require(false, "the emulator does not know this attribute");
   }
@@ -189,12 +204,22 @@ DRIVER_API cuMemAlloc_v2(CUdeviceptr* address, std::size_t bytes) {
   });
 }
 
+DRIVER_API cuMemAllocManaged(CUdeviceptr* address, std::size_t bytes, unsigned) {
+  return driver_call("cuMemAllocManaged", [&] {
+    CUdeviceptr& result = output(address);
+    void* host = nullptr;
+    allocate_pinned(host, bytes, true);
+    result = address_of(host);
+  });
+}
+
 DRIVER_API cuMemFree_v2(CUdeviceptr address) {
   return driver_call("cuMemFree", CallKind::releasing, [&] {
     const Context& context = any_current_context();
     if (address == 0) return;
     check_unsafe_call();
     const Region* region = process().memory.find(address);
+    if (region != nullptr && is_managed(*region)) return unpin(reinterpret_cast<void*>(address), true, true);
     require(region != nullptr && region->address == address && !region->is_host() && !region->in_module,
             "the address is not from cuMemAlloc, or was freed already");
     Context& owner = owner_of(*region);
@@ -251,7 +276,10 @@ DRIVER_API cuMemHostGetDevicePointer_v2(CUdeviceptr* address, void* host, unsign
 
 DRIVER_API cuPointerGetAttribute(void* value, CUpointer_attribute attribute, CUdeviceptr address) {
   return driver_call("cuPointerGetAttribute", [&] {
-    if (process().memory.find(address) == nullptr) throw Failure{CUDA_ERROR_INVALID_VALUE};
+    const Region* region = process().memory.find(address);
+    if (region == nullptr || (attribute == CU_POINTER_ATTRIBUTE_DEVICE_POINTER && !is_reachable(*region))) {
+      throw Failure{CUDA_ERROR_INVALID_VALUE};
+    }
     describe_pointer(value, attribute, address);
   });
 }

@@ -164,6 +164,24 @@ DRIVER_API cuCtxGetId(CUcontext handle, unsigned long long* id) {
       "cuCtxGetId", [&] { output(id) = (handle != nullptr ? active(&context_of(handle)) : any_current_context()).id; });
 }
 
+DRIVER_API cuCtxEnablePeerAccess(CUcontext handle, unsigned flags) {
+  return driver_call("cuCtxEnablePeerAccess", [&] {
+    require(flags == 0, "the flags must be 0");
+    Context& context = current_context();
+    const Context& peer = active(&context_of(handle));
+    if (!can_be_peers(context.device, peer.device)) throw Failure{CUDA_ERROR_PEER_ACCESS_UNSUPPORTED};
+    if (!context.peers.insert(peer.id).second) throw Failure{CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED};
+  });
+}
+
+DRIVER_API cuCtxDisablePeerAccess(CUcontext handle) {
+  return driver_call("cuCtxDisablePeerAccess", [&] {
+    Context& context = current_context();
+    finish_all(&context);
+    if (context.peers.erase(context_of(handle).id) == 0) throw Failure{CUDA_ERROR_PEER_ACCESS_NOT_ENABLED};
+  });
+}
+
 DRIVER_API cuCtxSynchronize() {
   return driver_call("cuCtxSynchronize", [&] {
     const Context& context = current_context();

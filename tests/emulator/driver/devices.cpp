@@ -15,6 +15,8 @@ const Device& device_at(CUdevice ordinal) {
   return devices[ordinal];
 }
 
+bool can_be_peers(CUdevice device, CUdevice peer) { return &device_at(device) != &device_at(peer); }
+
 Limits limits_of(const Device& device) {
   constexpr int kKiB = 1024;
   const int architecture = device.architecture;
@@ -50,7 +52,7 @@ int attribute_of(const Device& device, CUdevice_attribute attribute) {
       {CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING, 1},
       {CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY, 1},
       {CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS, 0},
-      {CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY, 0},
+      {CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY, 1},
       {CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, 0},
       {CU_DEVICE_ATTRIBUTE_INTEGRATED, 0}};
   require(attributes.contains(attribute), "the emulator does not know this attribute");
@@ -97,6 +99,10 @@ DRIVER_API cuDeviceGetName(char* name, int length, CUdevice device) {
 
 DRIVER_API cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
   return driver_call("cuDeviceGetAttribute", [&] { output(value) = attribute_of(device_at(device), attribute); });
+}
+
+DRIVER_API cuDeviceCanAccessPeer(int* can, CUdevice device, CUdevice peer) {
+  return driver_call("cuDeviceCanAccessPeer", [&] { output(can) = can_be_peers(device, peer); });
 }
 
 DRIVER_API cuDeviceTotalMem_v2(std::size_t* bytes, CUdevice device) {

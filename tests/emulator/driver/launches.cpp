@@ -1,5 +1,6 @@
 // A kernel's limits, and launching it.
 #include <algorithm>
+#include <utility>
 
 #include "emulator/driver/state.hpp"
 
@@ -95,6 +96,26 @@ double default_milliseconds(const Launch& launch) {
   return 0.002 + 1e-6 * std::max(launch.counters.longest_path, launch.counters.warp_instructions / schedulers);
 }
 
+/// The interpreter admits the memory of one context, so during a launch that of its peers passes for its own.
+class BorrowedPeerMemory {
+ public:
+  explicit BorrowedPeerMemory(const Context& context) {
+    if (context.peers.empty()) return;
+    for (const auto& [address, region] : process().memory.regions()) {
+      if (!context.peers.contains(region->context)) continue;
+      owners_.emplace_back(region.get(), std::exchange(region->context, context.id));
+    }
+  }
+  BorrowedPeerMemory(const BorrowedPeerMemory&) = delete;
+  BorrowedPeerMemory& operator=(const BorrowedPeerMemory&) = delete;
+  ~BorrowedPeerMemory() {
+    for (const auto& [region, owner] : owners_) region->context = owner;
+  }
+
+ private:
+  std::vector<std::pair<Region*, std::uint64_t>> owners_;
+};
+
 double run_launch(CUfunction handle, const Shape& shape, Launch launch, bool execute) {
   const auto kernel = state().kernels.find(handle);
   if (kernel == state().kernels.end()) {
@@ -102,6 +123,7 @@ double run_launch(CUfunction handle, const Shape& shape, Launch launch, bool exe
   }
   Launch& logged = state().launches.emplace_back(std::move(launch));
   if (execute) {
+    const BorrowedPeerMemory borrowed(*kernel->second.context);
     logged.counters = run_kernel(state().modules.at(kernel->second.module).program, *kernel->second.function, shape,
                                  logged.parameters, process().memory, kernel->second.context->id);
   }

@@ -21,6 +21,7 @@ struct Context {
   CUresult sticky_error = CUDA_SUCCESS;
   std::int64_t device_bytes = 0;
   std::map<std::thread::id, CUstream> default_streams;  ///< The legacy one is that of no thread.
+  std::set<std::uint64_t> peers;                        ///< The ids of the contexts whose memory its kernels may use.
 
   bool is_active() const { return !is_primary || retains > 0; }
 };
@@ -60,6 +61,7 @@ struct Stream {
   Context* context = nullptr;
   bool is_blocking = true;
   bool is_default = false;
+  std::uint64_t id = 0;  ///< Never used twice, as a handle is.
   Position end;
 };
 
@@ -91,6 +93,7 @@ struct Kernel {
 struct PinnedBlock {
   Context* context = nullptr;
   std::unique_ptr<void, decltype(&std::free)> owned{nullptr, std::free};  ///< Null if it was only registered.
+  bool is_managed = false;  ///< It counts as device memory, which the host and every device can use.
 };
 
 struct Injection {
@@ -111,6 +114,7 @@ struct State {
 
   std::map<CUcontext, Context> contexts;
   std::map<CUstream, Stream> streams;
+  std::vector<CUstream> destroyed_streams;  ///< The last one is the next stream's handle.
   std::map<CUevent, Event> events;
   std::map<CUgraph, Graph> graphs;
   std::map<CUgraphExec, Graph> executables;
@@ -161,7 +165,7 @@ T& output(T* pointer) {
   return *pointer;
 }
 
-/// Handles are numbers that are never used twice, and never pointers.
+/// Handles are numbers, never pointers. This one has not been used before.
 template <class Handle>
 Handle new_handle() {
   return reinterpret_cast<Handle>(++process().last_id << 12);
@@ -190,6 +194,7 @@ inline constexpr int kDefaultSharedBytes = 48 << 10;
 inline constexpr int kRegistersInMultiprocessor = 65536;
 
 const Device& device_at(CUdevice ordinal);
+bool can_be_peers(CUdevice device, CUdevice peer);
 Limits limits_of(const Device& device);
 
 Context* find_current_context();

@@ -8,8 +8,11 @@ namespace dynjit::emulator {
 namespace {
 
 Stream& create_stream(Context& context, bool is_blocking, bool is_default) {
-  const auto handle = new_handle<CUstream>();
-  return state().streams[handle] = {handle, &context, is_blocking, is_default};
+  std::vector<CUstream>& destroyed = state().destroyed_streams;
+  const bool reuses = !is_default && !destroyed.empty();
+  const auto handle = reuses ? destroyed.back() : new_handle<CUstream>();
+  if (reuses) destroyed.pop_back();
+  return state().streams[handle] = {handle, &context, is_blocking, is_default, ++process().last_id};
 }
 
 bool is_legacy(const Stream& stream) { return stream.handle == nullptr; }
@@ -175,7 +178,8 @@ DRIVER_API cuStreamDestroy_v2(CUstream handle) {
     const Stream& stream = object_of(state().streams, handle);
     const Context& context = *stream.context;
     if (stream.end.capture) stream.end.capture->invalidated = true;
-    state().streams.erase(handle);
+    state().streams.erase(handle);  // Its work stays queued, and no later stream waits for it.
+    state().destroyed_streams.push_back(handle);
     check_healthy(context);
   });
 }
@@ -190,6 +194,13 @@ DRIVER_API cuStreamQuery(CUstream stream) {
 
 DRIVER_API cuStreamGetCtx(CUstream stream, CUcontext* context) {
   return driver_call("cuStreamGetCtx", [&] { output(context) = stream_of(stream).context->handle; });
+}
+
+DRIVER_API cuStreamGetId(CUstream stream, unsigned long long* id) {
+  return driver_call("cuStreamGetId", [&] {
+    forbid_in_capture(stream_of(stream));
+    output(id) = stream_of(stream).id;
+  });
 }
 
 DRIVER_API cuStreamGetDevice(CUstream stream, CUdevice* device) {
