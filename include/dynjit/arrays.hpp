@@ -42,6 +42,12 @@ struct View {
 using InputView = View<const void>;
 using OutputView = View<void>;
 
+/// Memory that the caller lends to one launch, at any alignment. Its contents do not matter.
+struct ScratchView {
+  void* data = nullptr;
+  std::size_t bytes = 0;
+};
+
 struct Extents {
   std::int64_t batch = 1;
   std::int64_t steps = 0;  ///< For kernels with a time axis.

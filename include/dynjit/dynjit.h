@@ -145,6 +145,10 @@ const char* dynjit_kernel_executor(const dynjit_kernel* kernel);
 const dynjit_array_info* dynjit_kernel_input(const dynjit_kernel* kernel, size_t index);
 const dynjit_array_info* dynjit_kernel_output(const dynjit_kernel* kernel, size_t index);
 
+/* On a GPU, compiles the layouts for these batches now, or with a count of 0 the one for large batches. From then on
+ * no other call compiles. Without it, the first `dynjit_kernel_run` in each range of batches does. */
+dynjit_status dynjit_kernel_prepare(const dynjit_kernel* kernel, const int64_t* batches, size_t count);
+
 /* The arrays of one call: row-major, batch first, of the kernel's precision and in the kernel's order. */
 typedef struct dynjit_call {
   const void* const* inputs;
@@ -173,6 +177,12 @@ void dynjit_workspace_destroy(dynjit_workspace* workspace);
  * `stream`, a CUstream or cudaStream_t. On the CPU it is the real-time path: the calling thread, and no lock. */
 dynjit_status dynjit_kernel_launch(const dynjit_kernel* kernel, const dynjit_call* call, dynjit_workspace* workspace,
                                    void* stream);
+
+/* As `dynjit_kernel_launch`, with scratch in the executor's memory that the caller owns, at any alignment. The size is
+ * for exactly that batch and those steps, and is often 0. Nothing else may use the scratch until the launch ends. */
+dynjit_status dynjit_kernel_scratch_bytes(const dynjit_kernel* kernel, int64_t batch, int64_t steps, size_t* bytes);
+dynjit_status dynjit_kernel_launch_with_scratch(const dynjit_kernel* kernel, const dynjit_call* call, void* scratch,
+                                                size_t bytes, void* stream);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

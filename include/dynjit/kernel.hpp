@@ -48,7 +48,16 @@ class DYNJIT_API AnyKernel {
   const std::vector<ArrayInfo>& inputs() const;
   const std::vector<ArrayInfo>& outputs() const;
 
+  /// On a GPU, compiles the layouts for these batches now, or with none given the one for large batches. From then on
+  /// only `prepare` compiles, for every copy of this kernel, and other calls take the nearest layout that is loaded.
+  void prepare(const std::vector<std::int64_t>& batches = {}) const;
+  /// Whether `run` or `adapt_to` would first load a layout for this batch, from the cache or by compiling.
+  bool would_compile(std::int64_t batch) const;
+  /// What `run` does first, for callers of `launch`. It does nothing while `stream` is being captured.
+  void adapt_to(std::int64_t batch, std::optional<Stream> stream = {}) const;
+
   /// Computes on host memory, whichever the executor, and returns when the outputs are written.
+  /// On a GPU, the first call in each range of batches compiles that range's layout, unless `prepare` came before.
   /// Here and in `launch`, an output must overlap no other array.
   void run(std::span<const InputView> inputs, std::span<const OutputView> outputs, Extents extents) const;
 
@@ -58,6 +67,13 @@ class DYNJIT_API AnyKernel {
   /// allocates. On a CPU it takes no lock.
   void launch(std::span<const InputView> inputs, std::span<const OutputView> outputs, Extents extents,
               Workspace& workspace, Stream stream = nullptr) const;
+
+  /// The scratch that a launch of exactly these extents needs, with the layouts that are loaded now. Often none.
+  std::size_t scratch_bytes(Extents extents) const;
+  /// With scratch in the executor's memory that the caller owns, as from a framework's allocator. Nothing else may
+  /// use it until the launch has ended, nor while a graph that captured the launch may run.
+  void launch(std::span<const InputView> inputs, std::span<const OutputView> outputs, Extents extents,
+              ScratchView scratch, Stream stream = nullptr) const;
 
   /// The extents of packed arrays that hold these many values; an input of one row is shared. A kernel with a time
   /// axis needs `steps`, since sizes cannot tell one long rollout from several short ones.
@@ -125,12 +141,22 @@ class Kernel : public AnyKernel {
 
   void launch(std::initializer_list<View<const T>> in, std::initializer_list<View<T>> out, Extents extents,
               Workspace& workspace, Stream stream = nullptr) const {
-    const auto untyped = [](const auto& view) { return std::pair(view.data, view.stride); };
-    launch(Converted<InputView>(in, untyped).all(), Converted<OutputView>(out, untyped).all(), extents, workspace,
-           stream);
+    launch_views(in, out, extents, workspace, stream);
+  }
+
+  void launch(std::initializer_list<View<const T>> in, std::initializer_list<View<T>> out, Extents extents,
+              ScratchView scratch, Stream stream = nullptr) const {
+    launch_views(in, out, extents, scratch, stream);
   }
 
  private:
+  template <class In, class Out, class Memory>
+  void launch_views(const In& in, const Out& out, Extents extents, Memory& scratch, Stream stream) const {
+    const auto untyped = [](const auto& view) { return std::pair(view.data, view.stride); };
+    launch(Converted<InputView>(in, untyped).all(), Converted<OutputView>(out, untyped).all(), extents, scratch,
+           stream);
+  }
+
   /// A short list, converted on the stack.
   template <class Item>
   class Converted {

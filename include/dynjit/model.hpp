@@ -47,6 +47,7 @@ class DYNJIT_API Model {
                              const KernelOptions& options = {}) const;
 
   /// Compiles an algorithm, its `_vjp` or `_jvp`, or several joined by `+`, which then share their common work.
+  /// On a GPU that is one layout: see `GpuOptions::first_batch` and `AnyKernel::prepare`.
   AnyKernel compile(std::string_view algorithm, Dtype dtype, const KernelOptions& options = {}) const;
 
   template <Real T>

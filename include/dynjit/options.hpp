@@ -56,8 +56,9 @@ struct GpuOptions {
   std::optional<std::int64_t> shared_budget;  ///< Bytes of shared memory a block may use, if less than the tier's.
   int samples_per_block = 0;                  ///< 1, 2, 4, 8, 16 or 32; 0 is the tuned or default choice.
   int block_size = 0;                         ///< Threads, from 32; 0 is the tuned or default choice.
-  std::int64_t expected_batch = 0;            ///< Guides the default schedule; 0 favours large batches.
-  bool autotune = true;                       ///< Time block sizes when the kernel is prepared.
+  std::int64_t expected_batch = 0;            ///< Fixes the layout as that of this batch; 0 lets each `run` choose.
+  bool autotune = true;                       ///< Time block sizes when a layout is loaded.
+  std::int64_t first_batch = 0;  ///< `Model::compile` loads this batch's layout, and fixes nothing; 0 is a large batch.
 };
 
 struct KernelOptions {
@@ -74,10 +75,12 @@ struct KernelOptions {
   GpuOptions gpu;
 };
 
-/// A kernel to compile while loading.
+/// A kernel to compile while loading. It is as after `AnyKernel::prepare`, and so is each that `Model::compile` makes
+/// of the same algorithm, arrays and precision.
 struct Precompile {
   std::string algorithm;
   Dtype dtype = Dtype::f32;
+  std::vector<std::int64_t> batches = {};  ///< On a GPU, those to have layouts for; none stands for a large one.
 };
 
 struct ModelOptions {

@@ -90,6 +90,13 @@ DYNJIT_API const dynjit_array_info* dynjit_kernel_output(const dynjit_kernel* ke
   return kernel ? item_or_null(kernel->outputs, index) : nullptr;
 }
 
+DYNJIT_API dynjit_status dynjit_kernel_prepare(const dynjit_kernel* kernel, const int64_t* batches, size_t count) {
+  return guarded([&] {
+    const auto sizes = array_argument(batches, count, "batches");
+    non_null(kernel, "kernel")->kernel.prepare({sizes.begin(), sizes.end()});
+  });
+}
+
 DYNJIT_API dynjit_status dynjit_kernel_run(const dynjit_kernel* kernel, const dynjit_call* call) {
   return guarded([&] {
     const CallInCpp arrays(*non_null(call, "call"));
@@ -113,6 +120,20 @@ DYNJIT_API dynjit_status dynjit_kernel_launch(const dynjit_kernel* kernel, const
     non_null(kernel, "kernel")
         ->kernel.launch(arrays.inputs.all(), arrays.outputs.all(), arrays.extents,
                         non_null(workspace, "workspace")->workspace, stream);
+  });
+}
+
+DYNJIT_API dynjit_status dynjit_kernel_scratch_bytes(const dynjit_kernel* kernel, int64_t batch, int64_t steps,
+                                                     size_t* bytes) {
+  return guarded([&] { *non_null(bytes, "bytes") = non_null(kernel, "kernel")->kernel.scratch_bytes({batch, steps}); });
+}
+
+DYNJIT_API dynjit_status dynjit_kernel_launch_with_scratch(const dynjit_kernel* kernel, const dynjit_call* call,
+                                                           void* scratch, size_t bytes, void* stream) {
+  return guarded([&] {
+    const CallInCpp arrays(*non_null(call, "call"));
+    non_null(kernel, "kernel")
+        ->kernel.launch(arrays.inputs.all(), arrays.outputs.all(), arrays.extents, ScratchView{scratch, bytes}, stream);
   });
 }
 

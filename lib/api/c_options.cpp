@@ -100,6 +100,7 @@ std::vector<OptionField> kernel_fields(KernelOptions& kernel) {
       {"block_size", kernel.gpu.block_size},
       {"expected_batch", kernel.gpu.expected_batch},
       {"autotune", kernel.gpu.autotune},
+      {"first_batch", kernel.gpu.first_batch},
   };
 }
 

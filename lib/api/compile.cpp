@@ -38,6 +38,16 @@ std::shared_ptr<Runner> prepare_on_best(const Model& model, const request::Reque
   return prepare_on(no_vectors ? ExecutorKind::reference : ExecutorKind::cpu, model, request, dtype, options);
 }
 
+/// The most rows that an input has, or 0 if there is none. The call itself checks the sizes.
+std::int64_t most_rows(const std::vector<ArrayInfo>& inputs, std::span<const std::int64_t> sizes, std::int64_t steps) {
+  std::int64_t rows = 0;
+  for (std::size_t k = 0; k < std::min(inputs.size(), sizes.size()); ++k) {
+    const std::int64_t step_rows = sizes[k] / std::max<std::int64_t>(inputs[k].size(), 1);
+    rows = std::max(rows, inputs[k].per_step() && steps > 0 ? step_rows / steps : step_rows);
+  }
+  return rows;
+}
+
 }  // namespace
 
 KernelOptions Model::State::with_defaults(KernelOptions options) const {
@@ -50,27 +60,46 @@ KernelOptions Model::State::with_defaults(KernelOptions options) const {
 }
 
 AnyKernel Model::compile(std::string_view algorithm, Dtype dtype, const KernelOptions& given) const {
-  const KernelOptions options = state_->with_defaults(given);
+  KernelOptions options = state_->with_defaults(given);
   const ExecutorKind kind = options.executor.kind;
   if (options.executor.threads < 0)
     fail(Code::invalid_argument, "threads is {}; give a count, or 0 for one on each core", options.executor.threads);
   const request::Request request = state_->request(algorithm, options);
+  auto precompiled = state_->precompiled;
+  std::erase_if(precompiled, [&](const auto& entry) { return entry.first != signature_of(request, dtype).identity; });
+  if (!precompiled.empty()) {
+    const std::vector<std::int64_t>& batches = precompiled.front().second;  // `prepare` checks them.
+    options.gpu.first_batch = batches.empty() ? 0 : std::max<std::int64_t>(batches.front(), 1);
+  }
   AnyKernel kernel(kind == ExecutorKind::automatic ? prepare_on_best(*this, request, dtype, options)
                                                    : prepare_on(kind, *this, request, dtype, options));
+  for (const auto& [identity, batches] : precompiled) kernel.prepare(batches);
   log(LogLevel::info, "{} in {} runs on the {} executor", request.name, name_of(dtype),
       name_of(kernel.executor().kind));
   return kernel;
 }
 
-AnyKernel Model::kernel(std::string_view algorithm, Dtype dtype) const {
-  State::Slot* slot = nullptr;
+AnyKernel kernel_for_call(const Model& model, std::string_view algorithm, Dtype dtype,
+                          std::span<const std::int64_t> input_sizes, std::int64_t steps) {
+  const Model::State& state = model.state();
+  Model::State::Slot* slot = nullptr;
   {
-    const std::lock_guard lock(state_->slots_mutex);
-    slot = &state_->slots[{std::string(algorithm), dtype}];
+    const std::lock_guard lock(state.slots_mutex);
+    slot = &state.slots[{std::string(algorithm), dtype}];
   }
   const std::lock_guard lock(slot->compiling);
-  if (!slot->kernel) slot->kernel = compile(algorithm, dtype);
+  if (!slot->kernel) {
+    const std::int64_t batch = most_rows(state.request(algorithm, {}).inputs, input_sizes, steps);
+    slot->kernel = model.compile(algorithm, dtype, {.gpu = {.first_batch = batch}});
+  }
   return *slot->kernel;
+}
+
+AnyKernel Model::kernel(std::string_view algorithm, Dtype dtype) const {
+  AnyKernel kernel = kernel_for_call(*this, algorithm, dtype, {}, 0);
+  // It may be launched on any batch, though the methods have so far met only small ones.
+  kernel.adapt_to(kLargestExtent);
+  return kernel;
 }
 
 }  // namespace dynjit

@@ -13,9 +13,6 @@
 namespace dynjit {
 namespace {
 
-/// Keeps every offset in bytes far from overflow.
-constexpr std::int64_t kLargestExtent = std::int64_t{1} << 40;
-
 // The checks run on every call, so each refusal is a function of its own and the rest inlines.
 
 [[noreturn]] void refuse_count(const Signature& signature, std::size_t given, bool of_inputs) {
@@ -122,6 +119,21 @@ Executor AnyKernel::executor() const { return runner_->executor(); }
 const std::vector<ArrayInfo>& AnyKernel::inputs() const { return runner_->signature().inputs; }
 const std::vector<ArrayInfo>& AnyKernel::outputs() const { return runner_->signature().outputs; }
 
+void AnyKernel::prepare(const std::vector<std::int64_t>& batches) const {
+  if (std::ranges::any_of(batches, [](std::int64_t batch) { return batch < 1; })) {
+    fail(Code::invalid_argument, "{}: the batches to prepare for are [{}]; give sizes from 1 up, or none", algorithm(),
+         fmt::join(batches, ", "));
+  }
+  runner_->prepare(batches.empty() ? std::vector{kLargestExtent} : batches);
+}
+
+bool AnyKernel::would_compile(std::int64_t batch) const { return batch > 0 && runner_->would_compile(batch); }
+
+void AnyKernel::adapt_to(std::int64_t batch, std::optional<Stream> stream) const {
+  checked_steps(*runner_, batch, 0);
+  if (batch > 0) runner_->adapt_to(batch, stream);
+}
+
 void AnyKernel::run(std::span<const InputView> inputs, std::span<const OutputView> outputs, Extents extents) const {
   with_batch(*runner_, inputs, outputs, extents.batch, extents.steps, [&](const Batch& batch) {
     allocating(runner_->signature(), batch.extents, [&] { runner_->run(batch); });
@@ -154,6 +166,23 @@ void AnyKernel::launch(std::span<const InputView> inputs, std::span<const Output
     }
     runner_->launch(batch, *workspace.scratch_, stream);
   });
+}
+
+std::size_t AnyKernel::scratch_bytes(Extents extents) const {
+  extents.steps = checked_steps(*runner_, extents.batch, extents.steps);
+  const std::size_t bytes = extents.batch > 0 ? runner_->scratch_bytes(extents) : 0;
+  return bytes > 0 ? bytes + kScratchAlignment : 0;  // With room to align it.
+}
+
+void AnyKernel::launch(std::span<const InputView> inputs, std::span<const OutputView> outputs, Extents extents,
+                       ScratchView scratch, Stream stream) const {
+  if (scratch.data == nullptr && scratch.bytes > 0) {
+    fail(Code::invalid_argument, "{}: the pointer to the scratch is null, but its size is {} bytes", algorithm(),
+         scratch.bytes);
+  }
+  if (std::align(kScratchAlignment, 1, scratch.data, scratch.bytes) == nullptr) scratch = {};
+  with_batch(*runner_, inputs, outputs, extents.batch, extents.steps,
+             [&](const Batch& batch) { runner_->launch(batch, scratch, stream); });
 }
 
 Extents AnyKernel::extents_of(std::span<const std::int64_t> input_sizes, std::span<const std::int64_t> output_sizes,

@@ -13,12 +13,19 @@ Model precompiled(Model model, const ModelOptions& options) {
 
 }  // namespace
 
+Model::State::State(model::Tree tree, const ModelOptions& options)
+    : skeleton(std::make_shared<algo::Skeleton>(std::move(tree))), executor(options.executor) {
+  for (const Precompile& wanted : options.precompile) {
+    precompiled.emplace_back(signature_of(request(wanted.algorithm, {}), wanted.dtype).identity, wanted.batches);
+  }
+}
+
 Model Model::load(const std::filesystem::path& urdf, const ModelOptions& options) {
-  return precompiled(Model(std::make_shared<State>(model::load_urdf_file(urdf, options), options.executor)), options);
+  return precompiled(Model(std::make_shared<State>(model::load_urdf_file(urdf, options), options)), options);
 }
 
 Model Model::from_string(std::string_view urdf, const ModelOptions& options) {
-  return precompiled(Model(std::make_shared<State>(model::load_urdf_text(urdf, "<string>", options), options.executor)),
+  return precompiled(Model(std::make_shared<State>(model::load_urdf_text(urdf, "<string>", options), options)),
                      options);
 }
 
@@ -62,9 +69,9 @@ std::vector<double> Model::parameter(std::string_view name, const KernelOptions&
 template <Real T>
 std::vector<std::vector<T>> Model::evaluate(std::string_view algorithm, std::initializer_list<Values<const T>> inputs,
                                             std::optional<std::int64_t> steps) const {
-  const AnyKernel compiled = kernel(algorithm, dtype_of<T>);
   std::vector<std::int64_t> sizes;
   for (const Values<const T>& input : inputs) sizes.push_back(std::ssize(input));
+  const AnyKernel compiled = kernel_for_call(*this, algorithm, dtype_of<T>, sizes, steps.value_or(1));
   const Extents extents = compiled.extents_of(sizes, {}, steps);
   std::vector<InputView> in;
   for (const Values<const T>& input : inputs) {

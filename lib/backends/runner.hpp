@@ -6,6 +6,7 @@
 
 #include "dynjit/arrays.hpp"
 #include "dynjit/options.hpp"
+#include "support/fail.hpp"
 #include "support/hash.hpp"
 
 namespace dynjit {
@@ -22,6 +23,9 @@ struct Signature {
   std::size_t value_bytes() const { return dtype == Dtype::f32 ? sizeof(float) : sizeof(double); }
 };
 
+/// The most samples or steps. It keeps every offset in bytes far from overflow.
+inline constexpr std::int64_t kLargestExtent = std::int64_t{1} << 40;
+
 /// One call's arrays, already checked: the right count, no null or `kPacked`, and a batch of at least 1.
 struct Batch {
   std::span<const InputView> inputs;
@@ -35,6 +39,15 @@ class Scratch {
   virtual ~Scratch() = default;
   virtual std::size_t bytes() const = 0;
 };
+
+/// A caller's scratch reaches a runner at a multiple of this.
+inline constexpr std::size_t kScratchAlignment = 256;
+
+[[noreturn]] inline void refuse_scratch(const Signature& signature, Extents extents) {
+  fail(Code::invalid_argument,
+       "{}: the scratch is too small for a batch of {} and {} steps; give it the size that `scratch_bytes` returns",
+       signature.algorithm, extents.batch, extents.steps);
+}
 
 /// A prepared kernel. Every method may be called from several threads at once.
 class Runner {
@@ -54,11 +67,20 @@ class Runner {
     return widths_[array].values * (widths_[array].per_step ? steps : 1);
   }
 
+  // As in AnyKernel, for a back end with a layout for each range of batches.
+  virtual void prepare(std::span<const std::int64_t> /*batches*/) const {}
+  virtual bool would_compile(std::int64_t /*batch*/) const { return false; }
+  virtual void adapt_to(std::int64_t /*batch*/, std::optional<Stream> /*stream*/) const {}
+
   /// On host memory; returns when the outputs are written.
   virtual void run(const Batch& batch) const = 0;
   virtual std::unique_ptr<Scratch> make_scratch(Extents capacity) const = 0;
   /// On the executor's memory, with a scratch that this runner made for at least these extents.
   virtual void launch(const Batch& batch, Scratch& scratch, Stream stream) const = 0;
+
+  virtual std::size_t scratch_bytes(Extents extents) const = 0;
+  /// With the caller's scratch, which is aligned but may be too small.
+  virtual void launch(const Batch& batch, ScratchView scratch, Stream stream) const = 0;
 
  private:
   struct Width {

@@ -9,7 +9,9 @@ from numpy.testing import assert_allclose
 
 @pytest.fixture(params=["48c4d96"])
 def unpickled(request):
-    return lambda name: pickle.loads((Path(__file__).parent / "pickles" / request.param / f"{name}.pickle").read_bytes())
+    return lambda name: pickle.loads(
+        (Path(__file__).parent / "pickles" / request.param / f"{name}.pickle").read_bytes()
+    )
 
 
 def test_a_model_keeps_its_options(unpickled):

@@ -41,7 +41,9 @@ inline AnyKernel compile(ir::Program program, Dtype dtype, Executor executor, co
                             Hasher().add(++serial).hash()};
   if (executor.kind == ExecutorKind::cpu) return AnyKernel(cpu::prepare(signature, program, executor));
   const auto generate = [=](const cuda::Layout& layout) { return cuda::generate_kernel(signature, program, layout); };
-  return AnyKernel(cuda::prepare({signature, {}, generate}, executor, gpu));
+  AnyKernel kernel(cuda::prepare({signature, {}, generate}, executor, gpu));
+  kernel.prepare();  // The options choose the layout, however few the samples.
+  return kernel;
 }
 
 class Function {

@@ -193,6 +193,18 @@ TEST_CASE("a C launch takes strides, and outlives the handles that made it") {
   for (int j = 0; j < 7; ++j) CHECK(padded[8 + j] == Approx(second[j]).margin(1e-12));
   CHECK((padded[7] == -1 && padded[15] == -1));
 
+  const std::vector<double> with_a_workspace = padded;
+  std::fill(padded.begin(), padded.end(), -1);
+  std::size_t bytes = 0;
+  ok(dynjit_kernel_prepare(c.kernel, &call.batch, 1));
+  ok(dynjit_kernel_scratch_bytes(c.kernel, call.batch, 0, &bytes));
+  std::vector<std::byte> scratch(bytes);
+  ok(dynjit_kernel_launch_with_scratch(c.kernel, &call, scratch.data(), bytes, nullptr));
+  CHECK(padded == with_a_workspace);
+  refused(dynjit_kernel_launch_with_scratch(c.kernel, &call, nullptr, 0, nullptr), DYNJIT_INVALID_ARGUMENT,
+          "too small");
+  refused(dynjit_kernel_prepare(c.kernel, &call.steps, 1), DYNJIT_INVALID_ARGUMENT, "sizes from 1 up");
+
   call.input_count = 1;
   CHECK(dynjit_kernel_launch(c.kernel, &call, c.workspace, nullptr) == DYNJIT_SHAPE_MISMATCH);
   call.input_count = 1000;
@@ -259,6 +271,8 @@ TEST_CASE("NULL is refused by name") {
   refused_null(dynjit_kernel_run(c.kernel, &no_inputs), "inputs");
   refused_null(dynjit_kernel_launch(c.kernel, &empty, nullptr, nullptr), "workspace");
   refused_null(dynjit_workspace_create(nullptr, 1, 0, &c.workspace), "kernel");
+  refused_null(dynjit_kernel_prepare(c.kernel, nullptr, 1), "batches");
+  refused_null(dynjit_kernel_scratch_bytes(c.kernel, 1, 0, nullptr), "bytes");
   CHECK(dynjit_model_name(nullptr) == nullptr);
   CHECK(dynjit_kernel_input(nullptr, 0) == nullptr);
 }

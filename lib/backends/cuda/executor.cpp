@@ -1,10 +1,7 @@
 #include "backends/cuda/executor.hpp"
 
-#include <map>
-
 #include "backends/cuda/host_run.hpp"
-#include "backends/cuda/layout.hpp"
-#include "backends/cuda/tuner.hpp"
+#include "backends/cuda/loaded_layouts.hpp"
 #include "support/fail.hpp"
 
 namespace dynjit::cuda {
@@ -24,69 +21,104 @@ bool is_capturing(CUstream stream) {
   return status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
-bool is_known_to_cuda(const void* pointer) {
-  CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
-  unsigned memory_type = 0;
-  void* answer = &memory_type;
-  driver().pointer_attributes(1, &attribute, &answer, reinterpret_cast<CUdeviceptr>(pointer));
-  return memory_type != 0;
-}
-
 class CudaRunner : public Runner {
  public:
-  CudaRunner(Signature signature, Executor executor, SharedContext context, LaunchPlan plan)
-      : Runner(std::move(signature), executor), context_(std::move(context)), plan_(std::move(plan)) {}
+  CudaRunner(Recipe recipe, Executor executor, const GpuOptions& options)
+      : Runner(recipe.signature, executor),
+        context_(Context::acquire(executor.device)),
+        layouts_(context_, std::move(recipe), options) {}
 
-  void run(const Batch& batch) const override { run_on_host_arrays(context_, signature(), plan_, batch); }
+  void prepare(std::span<const std::int64_t> batches) const override { layouts_.prepare(batches); }
+  bool would_compile(std::int64_t batch) const override { return layouts_.would_load(batch); }
+
+  void adapt_to(std::int64_t batch, std::optional<Stream> stream) const override {
+    if (!would_compile(batch)) return;
+    bool capturing = false;
+    if (stream) context_->enter([&] { capturing = is_capturing(static_cast<CUstream>(*stream)); });
+    if (!capturing) layouts_.adapt_to(batch);
+  }
+
+  /// The whole batch chooses the layout: its chunks share the GPU, and the last one must not cost a compile.
+  void run(const Batch& batch) const override {
+    layouts_.adapt_to(batch.extents.batch);
+    run_on_host_arrays(context_, signature(), layouts_.plan_for(batch.extents.batch), batch);
+  }
 
   std::unique_ptr<Scratch> make_scratch(Extents capacity) const override {
     auto scratch = std::make_unique<DeviceScratch>();
     scratch->known_pointers =
         std::vector<std::atomic<const void*>>(signature().inputs.size() + signature().outputs.size());
     context_->enter_beside_captures(
-        [&] { scratch->memory = DeviceMemory(context_, plan_.scratch_bytes(capacity), "this workspace"); });
+        [&] { scratch->memory = DeviceMemory(context_, layouts_.scratch_bytes(capacity), "this workspace"); });
     return scratch;
   }
 
-  void launch(const Batch& batch, Scratch& any_scratch, Stream any_stream) const override {
-    auto& scratch = static_cast<DeviceScratch&>(any_scratch);
-    auto* const stream = static_cast<CUstream>(any_stream);
-    const LaunchShape& shape = plan_.shape_for(batch.extents.batch);
+  std::size_t scratch_bytes(Extents extents) const override {
+    return layouts_.plan_for(extents.batch).shape_for(extents.batch).scratch_bytes(extents);
+  }
+
+  void launch(const Batch& batch, Scratch& scratch, Stream stream) const override {
+    auto& own = static_cast<DeviceScratch&>(scratch);
+    enqueue(batch, {reinterpret_cast<void*>(own.memory.address()), own.bytes()}, &own, static_cast<CUstream>(stream));
+  }
+
+  void launch(const Batch& batch, ScratchView scratch, Stream stream) const override {
+    enqueue(batch, scratch, nullptr, static_cast<CUstream>(stream));
+  }
+
+ private:
+  /// `own` is null where the scratch is the caller's.
+  void enqueue(const Batch& batch, ScratchView scratch, DeviceScratch* own, CUstream stream) const {
+    const LaunchShape* shape = layouts_.shape_within(batch.extents, static_cast<std::int64_t>(scratch.bytes));
+    if (shape == nullptr) refuse_scratch(signature(), batch.extents);
     context_->enter([&] {
       const bool capturing = is_capturing(stream);
       // Memory that a graph allocates is unknown to the driver until the graph runs.
-      check_pointers(batch, scratch, !capturing && !context_->device().reads_host_memory);
+      check_pointers(batch, own, !capturing);
       if (capturing) {
-        scratch.memory.mark_captured();
-        shape.kernel().module().mark_captured();
+        if (own != nullptr) own->memory.mark_captured();
+        shape->kernel().module().mark_captured();
+      } else if (own == nullptr && scratch.bytes > 0) {
+        check_reachable("the scratch", scratch.data);
       }
-      const CUresult result = shape.enqueue(batch, scratch.memory.address(), stream);
+      const CUresult result = shape->enqueue(batch, reinterpret_cast<CUdeviceptr>(scratch.data), stream);
       if (result == CUDA_ERROR_INVALID_HANDLE) check_context_of(stream);
       driver().launch.check(result);
     });
   }
 
- private:
   /// A kernel that met such a pointer would fault, and end CUDA for the whole process.
-  void check_pointers(const Batch& batch, DeviceScratch& scratch, bool ask_driver) const {
-    auto known = scratch.known_pointers.begin();
+  void check_pointers(const Batch& batch, DeviceScratch* own, bool ask_driver) const {
+    std::size_t position = 0;
     const auto check = [&](const ArrayInfo& array, const void* pointer) {
-      std::atomic<const void*>& last = *known++;
-      if (pointer == last.load(std::memory_order_relaxed) || array.size(batch.extents.steps) == 0) return;
+      std::atomic<const void*>* last = own != nullptr ? &own->known_pointers[position++] : nullptr;
+      if (last != nullptr && pointer == last->load(std::memory_order_relaxed)) return;
+      if (array.size(batch.extents.steps) == 0) return;
       if (reinterpret_cast<std::uintptr_t>(pointer) % signature().value_bytes() != 0) {
         fail(Code::invalid_argument, "{}: {} starts at {}, which is not a multiple of {} bytes; align it to its values",
              signature().algorithm, array.name, pointer, signature().value_bytes());
       }
       if (!ask_driver) return;
-      if (!is_known_to_cuda(pointer)) {
-        fail(Code::invalid_argument,
-             "{}: {} is not in GPU memory; pass device pointers to launch, or host arrays to run",
-             signature().algorithm, array.name);
-      }
-      last.store(pointer, std::memory_order_relaxed);
+      check_reachable(array.name, pointer);
+      if (last != nullptr) last->store(pointer, std::memory_order_relaxed);
     };
     for (std::size_t i = 0; i < batch.inputs.size(); ++i) check(signature().inputs[i], batch.inputs[i].data);
     for (std::size_t i = 0; i < batch.outputs.size(); ++i) check(signature().outputs[i], batch.outputs[i].data);
+  }
+
+  void check_reachable(std::string_view name, const void* pointer) const {
+    const Device& device = context_->device();
+    const MemoryPlace place = locate_memory(pointer);
+    if (place.kind == MemoryPlace::Kind::unknown && !device.reads_host_memory) {
+      fail(Code::invalid_argument, "{}: {} is not in GPU memory; pass device pointers to launch, or host arrays to run",
+           signature().algorithm, name);
+    }
+    if (place.kind == MemoryPlace::Kind::device && place.ordinal != device.ordinal && !place.reachable) {
+      fail(Code::invalid_argument,
+           "{0}: {1} is in the memory of device {2}, but the kernel is on device {3}; copy it there, enable peer "
+           "access, or compile a kernel for device {2}",
+           signature().algorithm, name, place.ordinal, device.ordinal);
+    }
   }
 
   void check_context_of(CUstream stream) const {
@@ -100,63 +132,18 @@ class CudaRunner : public Runner {
   }
 
   SharedContext context_;
-  LaunchPlan plan_;
-};
-
-/// Finds and loads what a kernel's plan needs. Use it once the context is entered.
-class Planner {
- public:
-  Planner(const SharedContext& context, const Recipe& recipe, const GpuOptions& options)
-      : context_(context), device_(context->device()), recipe_(recipe), options_(options) {}
-
-  LaunchPlan plan() {
-    if (const std::optional<Tuning> search = stored_search(recipe_, device_, options_)) {
-      std::map<std::string, std::shared_ptr<const LoadedKernel>> by_layout;
-      for (const Winner& winner : search->winners) {
-        auto& kernel = by_layout[layout_label(winner.layout)];
-        if (!kernel) kernel = LoadedKernel::load(context_, recipe_, variant_for(winner.layout));
-        add(winner, kernel);
-      }
-      return std::move(plan_);
-    }
-    const Variant variant = variant_for(layout_for(options_, device_.architecture));
-    const auto kernel = LoadedKernel::load(context_, recipe_, variant);
-    const std::optional<Tuning> tuning =
-        options_.block_size == 0 ? tuned_block_sizes(context_, recipe_, variant, kernel, options_) : std::nullopt;
-    for (const Winner& winner : tuning ? tuning->winners : std::vector<Winner>{{.batch = 1}}) add(winner, kernel);
-    return std::move(plan_);
-  }
-
- private:
-  Variant variant_for(const Layout& layout) const {
-    return find_compile_or_substitute(recipe_, target_of(device_), layout, options_);
-  }
-
-  /// A stored block size may not suit this kernel, which may be a substitute or come from another compiler.
-  void add(const Winner& winner, const std::shared_ptr<const LoadedKernel>& kernel) {
-    int block_size = options_.block_size;
-    if (block_size == 0) {
-      block_size = kernel->resident_blocks(winner.block_size) > 0 ? winner.block_size : kernel->default_block_size();
-    }
-    plan_.add(winner.batch, {kernel, block_size, device_, static_cast<std::int64_t>(recipe_.signature.value_bytes())});
-  }
-
-  const SharedContext& context_;
-  const Device& device_;
-  const Recipe& recipe_;
-  const GpuOptions& options_;
-  LaunchPlan plan_;
+  mutable LoadedLayouts layouts_;
 };
 
 }  // namespace
 
 std::shared_ptr<Runner> prepare(Recipe recipe, Executor executor, GpuOptions options) {
   check_options(options);
-  SharedContext context = Context::acquire(executor.device);
-  LaunchPlan plan;
-  context->enter_beside_captures([&] { plan = Planner(context, recipe, options).plan(); });
+  if (options.first_batch < 0) {
+    fail(Code::invalid_argument, "first_batch is {}; give a batch size, or 0 for large batches", options.first_batch);
+  }
   executor.kind = ExecutorKind::cuda;
-  return std::make_shared<CudaRunner>(std::move(recipe.signature), executor, std::move(context), std::move(plan));
+  return std::make_shared<CudaRunner>(std::move(recipe), executor, options);
 }
 
 std::optional<std::string> why_unavailable(int device) noexcept {

@@ -28,6 +28,8 @@ class ReferenceRunner : public Runner {
   }
   std::unique_ptr<Scratch> make_scratch(Extents) const override { return std::make_unique<NoScratch>(); }
   void launch(const Batch& batch, Scratch&, Stream) const override { run(batch); }
+  std::size_t scratch_bytes(Extents) const override { return 0; }
+  void launch(const Batch& batch, ScratchView, Stream) const override { run(batch); }
 
  private:
   using Arrays = std::vector<std::vector<double>>;

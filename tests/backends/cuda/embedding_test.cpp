@@ -178,6 +178,7 @@ TEST_CASE("each GPU gets its own kernel, whichever context is current") {
   CHECK(emulator::launches().at(1).device == 0);
   CHECK(current_context() == host.handle);
 
+  const HostContext other(HostContext::primary, 1);
   const DeviceToyArrays arrays({toy, {4}});
   CHECK_THAT(message_of(Code::invalid_argument,
                         [&] { second->launch(arrays.batch(), *second->make_scratch({4}), host.stream); }),

@@ -12,7 +12,8 @@
 
 namespace dynjit::testing {
 
-inline constexpr GpuOptions kUntuned = {.autotune = false};
+/// One layout for every batch, so one compile.
+inline constexpr GpuOptions kUntuned = {.expected_batch = kLargestExtent, .autotune = false};
 
 /// A fresh driver and an empty cache. At its end nothing may have leaked, and the driver must have seen no misuse.
 class EmulatedGpu {
@@ -42,8 +43,11 @@ class EmulatedGpu {
   ScopedVariable cache_{"DYNJIT_CACHE_DIR", folder_.path()};
 };
 
+/// It loads no further layout, whatever batches it meets.
 inline std::shared_ptr<Runner> prepare_toy(const Toy& toy, const GpuOptions& options = kUntuned, int device = 0) {
-  return cuda::prepare(toy.recipe(), Executor::cuda(device), options);
+  auto runner = cuda::prepare(toy.recipe(), Executor::cuda(device), options);
+  runner->prepare({});
+  return runner;
 }
 
 inline bool computes(const Runner& runner, const Toy& toy, std::int64_t batch = 45) {

@@ -63,6 +63,8 @@ TEMPLATE_TEST_CASE("no algorithm allocates, locks or starts a thread, from its f
       }
       check_real_time([&] { kernel.launch(inputs, outputs, extents, workspace); });
       CHECK(std::isfinite(arrays.back().back()));
+      std::vector<std::byte> scratch(kernel.scratch_bytes(extents));
+      check_real_time([&] { kernel.launch(inputs, outputs, extents, ScratchView{scratch.data(), scratch.size()}); });
     }
   }
 }

@@ -17,6 +17,7 @@ void count(const Model& model, const std::string& algorithm) {
   const KernelOptions options = {.executor = Executor::cuda(), .gpu = {.autotune = false}};
   const gpu::CompileReport report = gpu::compile(model, algorithm, Dtype::f32, options);
   const AnyKernel kernel = model.compile(algorithm, Dtype::f32, options);
+  kernel.prepare();  // Else `run` would take the layout for its small batch.
 
   std::vector<std::vector<float>> arrays;
   std::vector<InputView> inputs;

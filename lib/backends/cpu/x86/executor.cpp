@@ -79,6 +79,13 @@ class CpuRunner : public Runner {
     compute(batch, 0, batch.extents.batch, static_cast<CpuScratch&>(scratch).lines.data());
   }
 
+  std::size_t scratch_bytes(Extents extents) const override { return scratch_lines(extents) * sizeof(CacheLine); }
+
+  void launch(const Batch& batch, ScratchView scratch, Stream) const override {
+    if (scratch.bytes < scratch_bytes(batch.extents)) refuse_scratch(signature(), batch.extents);
+    compute(batch, 0, batch.extents.batch, static_cast<CacheLine*>(scratch.data));
+  }
+
  private:
   /// Work is counted in vector instructions.
   static constexpr std::int64_t kWorkPerValue = 8;

@@ -80,6 +80,7 @@ std::vector<RobotCase> sweep_cases() {
 
 KernelOptions on_gpu(GpuOptions options) {
   options.autotune = false;
+  if (options.expected_batch == 0) options.expected_batch = 1 << 20;  // Else `run` would choose by its batch.
   return {.executor = Executor::cuda(), .gpu = options};
 }
 
