@@ -44,7 +44,7 @@ side_checks() {
   MYPYPATH=build/python "$python" -m mypy --strict build/python/dynjit python/*.py python/tests/typed_use.py || failed=1
   "$python" tools/tidy.py build/python _native || failed=1
   DYNJIT_DRIVER_LIBRARY=$PWD/build/emulator/libcuda.so.1 DYNJIT_EMULATOR_DEVICES=2 \
-    "${pytest[@]}" python/tests/test_device.py || failed=1
+    "${pytest[@]}" python/tests/test_device*.py || failed=1
   return $failed
 }
 side_checks > build/python/side_checks.log 2>&1 &

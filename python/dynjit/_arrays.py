@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -45,6 +45,10 @@ class Framework:
 
     def stream(self, array: Any) -> int:
         return 0
+
+    def can_lend_scratch(self) -> bool:
+        """Whether an array that is dropped after a launch stays that launch's own for as long as it may run."""
+        return True
 
     def on_device_of(self, array: Any) -> contextlib.AbstractContextManager[Any]:
         return contextlib.nullcontext()
@@ -86,6 +90,10 @@ class CuPy(Framework):
 
     def stream(self, array: Any) -> int:
         return int(self.module.cuda.get_current_stream().ptr)
+
+    def can_lend_scratch(self) -> bool:
+        # Unlike PyTorch's, CuPy's pool does not set aside the memory that a graph refers to.
+        return not self.module.cuda.get_current_stream().is_capturing()
 
     def on_device_of(self, array: Any) -> contextlib.AbstractContextManager[Any]:
         device: contextlib.AbstractContextManager[Any] = self.module.cuda.Device(array.device.id)
@@ -168,7 +176,8 @@ def compute(kernel: Kernel, arrays: Sequence[Any], framework: Framework, targets
     batch = math.prod(extents.batch)
     device = framework.device(like)
     with framework.on_device_of(like):
-        prepared = kernel._prepared(framework.dtype(like), device)
+        stream = framework.stream(like) if device.startswith("cuda") else None
+        prepared = kernel._prepared(framework.dtype(like), device, max(batch, 1), stream)
         direct = _written_in_place(kernel, targets, arrays, framework)
         results = [
             direct[i] if i in direct else framework.empty(extents.shape(info), like)
@@ -183,14 +192,27 @@ def compute(kernel: Kernel, arrays: Sequence[Any], framework: Framework, targets
                 framework.exported(result.reshape((batch, math.prod(extents.sample_shape(info)))))
                 for info, result in zip(kernel.outputs, results, strict=True)
             ]
-            if device == "cpu":
+            if stream is None:
                 prepared.run(inputs, outputs, batch, extents.steps)
             else:
-                prepared.launch(inputs, outputs, batch, extents.steps, framework.stream(like))
+                with _scratch(prepared.scratch_bytes(batch, extents.steps), like, framework) as (address, size):
+                    prepared.launch(inputs, outputs, batch, extents.steps, stream, address, size)
         for target, result in zip(targets, results, strict=False):
             if target is not result:
                 target[...] = result
     return list(targets) or results
+
+
+@contextlib.contextmanager
+def _scratch(size: int, like: Any, framework: Framework) -> Iterator[tuple[int | None, int]]:
+    """An address and a size in bytes. The framework's allocator gives the memory only to later work of the stream."""
+    if size == 0:
+        yield 0, 0
+    elif framework.can_lend_scratch():
+        memory = framework.empty((math.ceil(size / like.itemsize),), like)
+        yield framework.address(memory), size
+    else:
+        yield None, size
 
 
 def _input_rows(array: Any, info: ArrayInfo, extents: Extents, framework: Framework) -> Any:

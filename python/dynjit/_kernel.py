@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import hashlib
 import math
+import operator
 import warnings
 import weakref
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -27,12 +28,22 @@ def find_or_make(model: Model, algorithm: str, options: Mapping[str, Any]) -> Ke
     return by_key.get(key) or by_key.setdefault(key, Kernel(model, algorithm, options, key))
 
 
+def precision_name(dtype: npt.DTypeLike) -> str:
+    name = np.dtype(dtype).name
+    if name not in ("float32", "float64"):
+        raise TypeError(f"dtype must be float32 or float64, not {name}")
+    return name
+
+
 def _described(arrays: Sequence[_native.ArrayInfo]) -> tuple[ArrayInfo, ...]:
     return tuple(ArrayInfo(array.name, tuple(None if n < 0 else n for n in array.shape)) for array in arrays)
 
 
 class Kernel:
-    """What `Model.kernel` returns. It is compiled on first use, for each precision and device that it meets."""
+    """What `Model.kernel` returns. It is compiled on first use, for each precision and device that it meets.
+
+    On a GPU it also compiles a layout for each range of batch sizes that it meets, until `prepare` is called.
+    """
 
     def __init__(self, model: Model, algorithm: str, options: Mapping[str, Any], key: str) -> None:
         self.model = model
@@ -64,12 +75,23 @@ class Kernel:
         results = _dispatch.evaluate(self, arrays, out)
         return results[0] if len(results) == 1 else self._outputs_type(*results)
 
-    def prepare(self, dtype: npt.DTypeLike = "float32", device: str = "cpu") -> Kernel:
-        """Compiles now for arrays of this type on "cpu", "cuda" or such as "cuda:1", and returns the kernel."""
-        name = np.dtype(dtype).name
-        if name not in ("float32", "float64"):
-            raise TypeError(f"dtype must be float32 or float64, not {name}")
-        self._prepared(name, "cuda:0" if str(device) == "cuda" else str(device))
+    def prepare(
+        self, dtype: npt.DTypeLike = "float32", device: str = "cpu", batches: int | Iterable[int] = ()
+    ) -> Kernel:
+        """Compiles now for arrays of this type on "cpu", "cuda" or such as "cuda:1", and returns the kernel.
+
+        No later call with such arrays compiles. On a GPU, each takes the nearest of the layouts for `batches`, which
+        count samples; with none given there is the one for large batches.
+        """
+        name = precision_name(dtype)
+        try:
+            sizes = list(map(operator.index, batches if isinstance(batches, Iterable) else [batches]))
+        except TypeError:
+            raise TypeError(f"batches must be a whole number of samples, or several, not {batches!r}") from None
+        first = max(sizes[0], 1) if sizes else 0
+        prepared = self._prepared(name, "cuda:0" if str(device) == "cuda" else str(device), first)
+        with _progress.showing(f"compiling {self.algorithm} ({name}, {device})"):
+            prepared.prepare(sizes)
         return self
 
     def random_inputs(
@@ -112,9 +134,15 @@ class Kernel:
     def _native_options(self, **changes: Any) -> _native.KernelOptions:
         return _options.filled(_native.KernelOptions(), {"executor": "cpu", **self._options, **changes})
 
-    def _prepared(self, dtype: str, device: str) -> _native.Prepared:
-        if prepared := self._compiled.get((dtype, device)):
-            return prepared
+    def _prepared(self, dtype: str, device: str, batch: int = 0, stream: int | None = None) -> _native.Prepared:
+        """With the layout for this batch, if it is known and the stream is not being captured."""
+        prepared = self._compiled.get((dtype, device)) or self._compile(dtype, device, batch)
+        if prepared.would_compile(batch):
+            with _progress.showing(f"compiling {self.algorithm} ({dtype}, batch {batch})"):
+                prepared.adapt_to(batch, stream)
+        return prepared
+
+    def _compile(self, dtype: str, device: str, batch: int) -> _native.Prepared:
         kind, _, ordinal = device.partition(":")
         if kind == "cuda" and ordinal.isdecimal():
             options = self._native_options(executor="cuda", device=int(ordinal))
@@ -122,6 +150,7 @@ class Kernel:
             options = self._native_options()
         else:
             raise ValueError(f"{self.algorithm}: {self.inputs[0].name} is on the device '{device}'; use cpu or cuda")
+        options.first_batch = batch
         with _progress.showing(f"compiling {self.algorithm} ({dtype}, {options.executor})"):
             try:
                 prepared = self.model._native.prepare(self._name, dtype.replace("float", "f"), options)
@@ -130,7 +159,7 @@ class Kernel:
                     raise
                 warnings.warn(f"dynjit uses its slow reference executor: {error}", RuntimeWarning, stacklevel=1)
                 prepared = self._with(executor="reference")._prepared(dtype, device)
-        # If threads raced, all use the first: it may already have queued work.
+        # If threads raced, all use the first: it may already have been prepared.
         prepared = self._compiled.setdefault((dtype, device), prepared)
         if device == "cpu":
             self._numpy_calls[np.dtype(dtype)] = _native.NumpyCall(prepared, self._outputs_type)

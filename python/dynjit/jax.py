@@ -13,16 +13,23 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+import numpy.typing as npt
 from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
 from dynjit import _arrays, _native
-from dynjit._kernel import Kernel
+from dynjit._kernel import Kernel, precision_name
 from dynjit._shapes import ArrayInfo, Extents, aligned_for_vmap, find_extents
 
-__all__: list[str] = []
+__all__ = ["register"]
 
+# Exported functions name this target, so it stays. On a GPU it finds its layout and scratch when it runs.
 _TARGET = "dynjit_evaluate"
+# This one has its scratch as a last result, so XLA can put it in a command buffer.
+_TARGET_WITH_SCRATCH = "dynjit_launch"
+
+# Compiled functions refer to these kernels' layouts, so an equal kernel must not take the place of one.
+_registered: set[Kernel] = set()
 
 # `tangent_of` is the kernel whose `_jvp` this call is, if it is linear in its later half of inputs.
 _primitive = Primitive(_TARGET)
@@ -59,18 +66,46 @@ def _buffer_shape(rows: int, info: ArrayInfo, extents: Extents) -> tuple[int, ..
     return (rows, extents.steps, math.prod(sample[1:])) if None in info.shape else (rows, math.prod(sample))
 
 
-def _call_ffi(platform: str, *inputs: Any, kernel: Kernel, tangent_of: Kernel | None) -> list[Any]:
-    """Runs while JAX lowers, when the platform is known, so that no compile is left for the first execution."""
-    dtype = inputs[0].dtype
-    if platform == "cpu":
-        _native.add_xla_kernel(f"{kernel._key}-{dtype}", _native.XLA_HOST, kernel._prepared(dtype.name, "cpu"))
-    else:
-        for device in jax.local_devices(backend=platform):
-            ordinal = device.local_hardware_id
-            _native.add_xla_kernel(f"{kernel._key}-{dtype}", ordinal, kernel._prepared(dtype.name, f"cuda:{ordinal}"))
+def register(kernel: Kernel, dtype: npt.DTypeLike = "float32", *, derivatives: bool = False) -> None:
+    """Lets this process run functions that another exported with an equal kernel, on its CPU and GPUs.
 
+    With `derivatives`, that includes the kernels of forward and reverse mode.
+    """
+    name = precision_name(dtype)
+    for each in (kernel, kernel._derivative("jvp"), kernel._derivative("vjp")) if derivatives else (kernel,):
+        for platform in ("cpu", "cuda"):
+            _add_to_xla(each, name, platform, 0)
+
+
+def _gpu_ordinals() -> list[int]:
+    try:
+        return [device.local_hardware_id for device in jax.local_devices(backend="cuda")]
+    except RuntimeError:  # JAX has no such back end here.
+        return []
+
+
+def _add_to_xla(kernel: Kernel, dtype: str, platform: str, batch: int) -> list[_native.Prepared]:
+    """Compiles the kernel for each local device of the platform, so that none is left for the first execution."""
+    devices = {_native.XLA_HOST: "cpu"} if platform == "cpu" else {n: f"cuda:{n}" for n in _gpu_ordinals()}
+    compiled = {ordinal: kernel._prepared(dtype, device, batch) for ordinal, device in devices.items()}
+    _registered.add(kernel)
+    for ordinal, prepared in compiled.items():
+        _native.add_xla_kernel(f"{kernel._key}-{dtype}", ordinal, prepared)
+    return list(compiled.values())
+
+
+def _lowered(platform: str, context: mlir.LoweringRuleContext, *inputs: Any, **parameters: Any) -> Any:
+    for_export = context.module_context.lowering_parameters.for_export
+    rule = mlir.lower_fun(functools.partial(_call_ffi, platform, for_export), multiple_results=True)
+    return rule(context, *inputs, **parameters)
+
+
+def _call_ffi(platform: str, for_export: bool, *inputs: Any, kernel: Kernel, tangent_of: Kernel | None) -> list[Any]:
+    """Runs while JAX lowers, when the platform is known."""
+    dtype = inputs[0].dtype
     extents = find_extents(kernel.algorithm, kernel.inputs, inputs)
     batch = math.prod(extents.batch)
+    compiled = _add_to_xla(kernel, dtype.name, platform, 0 if jax.export.is_symbolic_dim(batch) else max(batch, 1))
     buffers = [
         x.reshape(_buffer_shape(1, info, extents))
         if math.prod(info.batch_axes(x.shape)) == 1
@@ -78,7 +113,14 @@ def _call_ffi(platform: str, *inputs: Any, kernel: Kernel, tangent_of: Kernel | 
         for info, x in zip(kernel.inputs, inputs, strict=True)
     ]
     results = [jax.ShapeDtypeStruct(_buffer_shape(batch, info, extents), dtype) for info in kernel.outputs]
-    outputs = jax.ffi.ffi_call(_TARGET, results)(*buffers, kernel=f"{kernel._key}-{dtype}")
+    attributes = {"kernel": f"{kernel._key}-{dtype}", "about": f"{kernel.algorithm} ({dtype})"}
+    # The scratch depends on the GPU, and an exported function may run on any.
+    if platform == "cuda" and compiled and not for_export:
+        size = max(prepared.scratch_bytes(batch, extents.steps) for prepared in compiled)
+        scratch = jax.ShapeDtypeStruct((max(size, 1),), np.uint8)
+        *outputs, _ = jax.ffi.ffi_call(_TARGET_WITH_SCRATCH, [*results, scratch])(*buffers, **attributes)
+    else:
+        outputs = list(jax.ffi.ffi_call(_TARGET, results)(*buffers, **attributes))
     return [y.reshape(extents.shape(info)) for info, y in zip(kernel.outputs, outputs, strict=True)]
 
 
@@ -121,14 +163,23 @@ def _summed_to(rows: Any, shape: tuple[int, ...]) -> Any:
     return rows.sum([axis for axis, extent in enumerate(padded) if extent == 1]).reshape(shape)
 
 
-def _register() -> None:
+def _handlers() -> dict[tuple[str, str], Any]:
+    """By target and XLA's name of the platform."""
     header = Path(jax.ffi.include_dir(), "xla/ffi/api/c_api.h").read_text()
-    version = dict(re.findall(r"#define XLA_FFI_API_(MAJOR|MINOR) (\d+)", header))
-    for platform, xla_name in (("cpu", "cpu"), ("cuda", "CUDA")):
-        handler = _native.xla_handler(platform == "cuda", int(version["MAJOR"]), int(version["MINOR"]))
-        jax.ffi.register_ffi_target(_TARGET, handler, platform=xla_name)
-        lowering = mlir.lower_fun(functools.partial(_call_ffi, platform), multiple_results=True)
-        mlir.register_lowering(_primitive, lowering, platform=platform)
+    found = dict(re.findall(r"#define XLA_FFI_API_(MAJOR|MINOR) (\d+)", header))
+    version = int(found["MAJOR"]), int(found["MINOR"])
+    return {
+        (_TARGET, "cpu"): _native.xla_host_handler(*version),
+        (_TARGET, "CUDA"): _native.xla_portable_gpu_handler(*version),
+        (_TARGET_WITH_SCRATCH, "CUDA"): _native.xla_gpu_handler_with_scratch(*version),
+    }
+
+
+def _define_primitive() -> None:
+    for (target, platform), handler in _handlers().items():
+        jax.ffi.register_ffi_target(target, handler, platform=platform)
+    for platform in ("cpu", "cuda"):
+        mlir.register_lowering(_primitive, functools.partial(_lowered, platform), platform=platform)
     _primitive.def_impl(_run_eagerly)
     _primitive.def_abstract_eval(_abstract_outputs)
     batching.primitive_batchers[_primitive] = _batched
@@ -160,4 +211,4 @@ def _evaluate(kernel: Kernel, values: Sequence[Any], out: Any) -> Sequence[Any]:
     return list(_primitive.bind(*inputs, kernel=kernel, tangent_of=None))
 
 
-_register()
+_define_primitive()

@@ -8,7 +8,7 @@ import numpy as np
 import numpy.typing as npt
 from ray.data import ActorPoolStrategy, Dataset
 
-from dynjit._kernel import Kernel
+from dynjit._kernel import Kernel, precision_name
 
 __all__ = ["map_batches"]
 
@@ -35,8 +35,7 @@ def map_batches(
         **ray_options: for `Dataset.map_batches`. A worker has `num_cpus` threads, and uses its GPU if given `num_gpus`.
     """
     shared, columns = dict(shared or {}), dict(columns or {})
-    if np.dtype(dtype) not in (np.float32, np.float64):
-        raise TypeError(f"dtype must be float32 or float64, not {np.dtype(dtype)}")
+    dtype = precision_name(dtype)
     for argument, given, infos in (
         ("shared", shared, kernel.inputs),
         ("columns", columns, kernel.inputs + kernel.outputs),
@@ -49,7 +48,13 @@ def map_batches(
     kernel = kernel._with(**{"threads": threads, **defaults, **kernel._options})
     return dataset.map_batches(
         _Worker,
-        fn_constructor_args=(kernel, np.dtype(dtype), shared, columns),
+        fn_constructor_args=(
+            kernel,
+            np.dtype(dtype),
+            shared,
+            columns,
+            batch_size if isinstance(batch_size, int) else (),
+        ),
         batch_size=batch_size,
         batch_format="numpy",
         compute=ActorPoolStrategy(size=workers),
@@ -58,8 +63,15 @@ def map_batches(
 
 
 class _Worker:
-    def __init__(self, kernel: Kernel, dtype: np.dtype[Any], shared: dict[str, Any], columns: dict[str, str]) -> None:
-        self.kernel = kernel.prepare(dtype)
+    def __init__(
+        self,
+        kernel: Kernel,
+        dtype: np.dtype[Any],
+        shared: dict[str, Any],
+        columns: dict[str, str],
+        batches: int | tuple[()] = (),
+    ) -> None:
+        self.kernel = kernel.prepare(dtype, batches=batches)
         self.dtype = dtype
         self.shared = {name: np.asarray(value, dtype) for name, value in shared.items()}
         self.columns = {info.name: info.name for info in kernel.inputs + kernel.outputs} | columns

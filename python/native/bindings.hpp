@@ -10,6 +10,8 @@ namespace dynjit::python {
 
 namespace nb = nanobind;
 
+using without_gil = nb::call_guard<nb::gil_scoped_release>;
+
 void bind_options(nb::module_& module);
 void bind_kernel(nb::module_& module);
 void bind_model(nb::module_& module);

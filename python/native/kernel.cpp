@@ -1,11 +1,11 @@
 // Running a kernel on DLPack tensors, each a matrix with one row for every sample, or one row for all.
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/optional.h>
 
 #include <bit>
 
 #include "bindings.hpp"
 #include "numpy_call.hpp"
-#include "prepared.hpp"
 
 namespace dynjit::python {
 namespace {
@@ -42,38 +42,55 @@ std::vector<ViewType> views_of(const std::vector<Rows>& arrays, const std::vecto
   return views;
 }
 
-void run_rows(const Prepared& self, const InputRows& in, const OutputRows& out, std::int64_t batch,
+void run_rows(const AnyKernel& kernel, const InputRows& in, const OutputRows& out, std::int64_t batch,
               std::int64_t steps) {
-  const AnyKernel& kernel = self.kernel();
   const Extents extents{batch, steps};
   const nb::gil_scoped_release released;
   kernel.run(views_of<InputView>(in, kernel.inputs(), extents, Memory::host, kernel),
              views_of<OutputView>(out, kernel.outputs(), extents, Memory::host, kernel), extents);
 }
 
-void launch_rows(Prepared& self, const InputRows& in, const OutputRows& out, std::int64_t batch, std::int64_t steps,
-                 std::uintptr_t stream) {
-  const AnyKernel& kernel = self.kernel();
+/// Only a launch that is being captured may come without an address for its scratch. It gets a workspace of its own,
+/// which the library then keeps for the graph.
+void launch_rows(const AnyKernel& kernel, const InputRows& in, const OutputRows& out, std::int64_t batch,
+                 std::int64_t steps, std::uintptr_t stream, std::optional<std::uintptr_t> scratch, std::size_t bytes) {
   const Extents extents{batch, steps};
   const nb::gil_scoped_release released;
-  self.launch(views_of<InputView>(in, kernel.inputs(), extents, Memory::device, kernel),
-              views_of<OutputView>(out, kernel.outputs(), extents, Memory::device, kernel), extents,
-              std::bit_cast<Stream>(stream));
+  const auto launch_with = [&](auto memory) {
+    kernel.launch(views_of<InputView>(in, kernel.inputs(), extents, Memory::device, kernel),
+                  views_of<OutputView>(out, kernel.outputs(), extents, Memory::device, kernel), extents, memory,
+                  std::bit_cast<Stream>(stream));
+  };
+  if (!scratch) return launch_with(kernel.workspace(batch, steps));
+  launch_with(ScratchView{std::bit_cast<void*>(*scratch), bytes});
+}
+
+void adapt_to_batch(const AnyKernel& kernel, std::int64_t batch, std::optional<std::uintptr_t> stream) {
+  kernel.adapt_to(batch, stream ? std::optional(std::bit_cast<Stream>(*stream)) : std::nullopt);
+}
+
+std::size_t scratch_bytes_for(const AnyKernel& kernel, std::int64_t batch, std::int64_t steps) {
+  return kernel.scratch_bytes({batch, steps});
 }
 
 }  // namespace
 
 void bind_kernel(nb::module_& module) {
   nb::class_<ArrayInfo>(module, "ArrayInfo").def_ro("name", &ArrayInfo::name).def_ro("shape", &ArrayInfo::shape);
-  nb::class_<Prepared>(module, "Prepared")
-      .def("algorithm", [](const Prepared& self) { return self.kernel().algorithm(); })
-      .def("inputs", [](const Prepared& self) { return self.kernel().inputs(); })
-      .def("outputs", [](const Prepared& self) { return self.kernel().outputs(); })
+  nb::class_<AnyKernel>(module, "Prepared")
+      .def("algorithm", &AnyKernel::algorithm)
+      .def("inputs", &AnyKernel::inputs, nb::rv_policy::copy)
+      .def("outputs", &AnyKernel::outputs, nb::rv_policy::copy)
+      .def("prepare", &AnyKernel::prepare, without_gil())
+      .def("would_compile", &AnyKernel::would_compile)
+      .def("adapt_to", &adapt_to_batch, nb::arg("batch"), nb::arg("stream").none(), without_gil())
+      .def("scratch_bytes", &scratch_bytes_for)
       .def("run", &run_rows, nb::sig("def run(self, i: list[object], o: list[object], batch: int, steps: int) -> None"))
-      .def("launch", &launch_rows,
-           nb::sig("def launch(self, i: list[object], o: list[object], batch: int, steps: int, stream: int) -> None"));
+      .def("launch", &launch_rows, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(),
+           nb::sig("def launch(self, i: list[object], o: list[object], batch: int, steps: int, stream: int, "
+                   "scratch: int | None, size: int, /) -> None"));
   nb::class_<NumpyCall>(module, "NumpyCall")
-      .def(nb::init<const Prepared&, nb::object>())
+      .def(nb::init<const AnyKernel&, nb::object>())
       .def("__call__", &NumpyCall::operator(), nb::arg(), nb::arg().none(),
            nb::sig("def __call__(self, inputs: tuple[object, ...], out: object, /) -> object"));
 }

@@ -1,10 +1,8 @@
 #include "dynjit/model.hpp"
 
 #include <nanobind/stl/filesystem.h>
-#include <nanobind/stl/shared_ptr.h>
 
 #include "bindings.hpp"
-#include "prepared.hpp"
 
 namespace dynjit::python {
 namespace {
@@ -15,9 +13,9 @@ Model model_from_bytes(const nb::bytes& urdf, const ModelOptions& options) {
   return Model::from_string(text, options);
 }
 
-std::shared_ptr<Prepared> prepare(const Model& model, std::string_view algorithm, std::string_view dtype,
-                                  const KernelOptions& options) {
-  return std::make_shared<Prepared>(model.compile(algorithm, parse<Dtype>(dtype), options));
+AnyKernel prepare(const Model& model, std::string_view algorithm, std::string_view dtype,
+                  const KernelOptions& options) {
+  return model.compile(algorithm, parse<Dtype>(dtype), options);
 }
 
 std::vector<double> random_rows(const Model& model, const ArrayInfo& input, std::int64_t batch, std::int64_t steps,
@@ -28,7 +26,6 @@ std::vector<double> random_rows(const Model& model, const ArrayInfo& input, std:
 }  // namespace
 
 void bind_model(nb::module_& module) {
-  using without_gil = nb::call_guard<nb::gil_scoped_release>;
   nb::class_<JointInfo>(module, "Joint", "A joint that has coordinates.")
       .def_ro("name", &JointInfo::name)
       .def_ro("type", &JointInfo::type)

@@ -49,9 +49,14 @@ class NumpyCall::Call {
     return std::none_of(buffers_.cbegin(), buffer, [&](const Py_buffer& other) { return overlap(*buffer, other); });
   }
 
+  std::int64_t samples() const {
+    std::int64_t count = 1;
+    for (const Py_ssize_t extent : batch_) count *= extent;
+    return count;
+  }
+
   void run() const {
-    Extents extents{1, steps_.value_or(0)};
-    for (const Py_ssize_t extent : batch_) extents.batch *= extent;
+    const Extents extents{samples(), steps_.value_or(0)};
     const nb::gil_scoped_release released;
     owner_.kernel_.run({inputs_.data(), input_count_}, {outputs_.data(), output_count_}, extents);
   }
@@ -115,8 +120,10 @@ class NumpyCall::Call {
   std::array<OutputView, kMostArrays> outputs_;
 };
 
-NumpyCall::NumpyCall(const Prepared& prepared, nb::object result_type)
-    : kernel_(prepared.kernel()), result_type_(std::move(result_type)) {
+NumpyCall::NumpyCall(AnyKernel kernel, nb::object result_type)
+    : kernel_(std::move(kernel)),
+      on_gpu_(kernel_.executor().kind == ExecutorKind::cuda),
+      result_type_(std::move(result_type)) {
   const nb::module_ numpy = nb::module_::import_("numpy");
   ndarray_ = numpy.attr("ndarray");
   empty_ = numpy.attr("empty");
@@ -131,6 +138,7 @@ nb::object NumpyCall::operator()(const nb::tuple& inputs, nb::handle out) const 
   for (std::size_t i = 0; i < wanted.size(); ++i) {
     if (!call.add_input(inputs[i], wanted[i])) return nb::none();
   }
+  if (on_gpu_ && kernel_.would_compile(call.samples())) return nb::none();
 
   if (made.size() == 1) {
     nb::object output = out.is_none() ? call.new_output(made[0]) : nb::borrow(out);

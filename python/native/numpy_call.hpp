@@ -1,7 +1,7 @@
 #pragma once
 
 #include "bindings.hpp"
-#include "prepared.hpp"
+#include "dynjit/kernel.hpp"
 
 namespace dynjit::python {
 
@@ -9,15 +9,17 @@ namespace dynjit::python {
 class NumpyCall {
  public:
   /// `result_type` is the named tuple of the outputs.
-  NumpyCall(const Prepared& prepared, nb::object result_type);
+  NumpyCall(AnyKernel kernel, nb::object result_type);
 
-  /// None, with nothing done, if the call is not that simple. The general way then runs it or says what is wrong.
+  /// None, with nothing done, if the call is not that simple, or would compile. The general way then runs it or says
+  /// what is wrong.
   nb::object operator()(const nb::tuple& inputs, nb::handle out) const;
 
  private:
   class Call;
 
   AnyKernel kernel_;
+  bool on_gpu_;
   nb::object result_type_;
   nb::object ndarray_;
   nb::object empty_;

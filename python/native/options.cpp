@@ -59,6 +59,7 @@ void bind_kernel_options(nb::module_& module) {
   add_option<&KernelOptions::gpu, &GpuOptions::block_size>(options, "block_size");
   add_option<&KernelOptions::gpu, &GpuOptions::expected_batch>(options, "expected_batch");
   add_option<&KernelOptions::gpu, &GpuOptions::autotune>(options, "autotune");
+  add_option<&KernelOptions::gpu, &GpuOptions::first_batch>(options, "first_batch");
   options.def_prop_rw(
       "tier", [](const KernelOptions& self) { return self.gpu.tier ? name_of(*self.gpu.tier) : ""; },
       [](KernelOptions& self, std::string_view spelling) { self.gpu.tier = parse<Tier>(spelling); });

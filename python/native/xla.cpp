@@ -1,18 +1,30 @@
 // JAX's foreign function interface. It uses XLA's C API, and only old parts of it, so one build serves many releases.
 #include <xla/ffi/api/c_api.h>
 
+#include <map>
+#include <mutex>
+
 #include "bindings.hpp"
-#include "prepared.hpp"
+#include "dynjit/kernel.hpp"
 
 namespace dynjit::python {
 namespace {
 
 constexpr int kHostDevice = -1;
 
+enum class XlaHandler {
+  host,
+  /// Its last result is the scratch, sized while lowering. It only launches, so XLA may record it in a command buffer.
+  gpu_with_scratch,
+  /// For a function that was lowered without knowing its GPU. It may compile, and it borrows the scratch for the length
+  /// of the call, so it cannot be recorded.
+  gpu_portable,
+};
+
 /// What XLA's executables refer to. They may run at any time and without the GIL, so nothing here is ever freed.
 struct XlaKernels {
   std::mutex mutex;
-  std::map<std::pair<std::string, int>, Prepared> by_key_and_device;
+  std::map<std::pair<std::string, int>, AnyKernel> by_key_and_device;
   int api_minor_version = XLA_FFI_API_MINOR;
 };
 
@@ -21,66 +33,129 @@ XlaKernels& xla_kernels() {
   return *kernels;
 }
 
-void add_xla_kernel(const std::string& key, int device, const Prepared& prepared) {
+void add_xla_kernel(const std::string& key, int device, const AnyKernel& kernel) {
   XlaKernels& kernels = xla_kernels();
   const std::lock_guard lock(kernels.mutex);
-  kernels.by_key_and_device.try_emplace({key, device}, prepared.kernel());
+  kernels.by_key_and_device.try_emplace({key, device}, kernel);
 }
 
-Prepared& find_xla_kernel(const XLA_FFI_Attrs& attributes, int device) {
-  if (attributes.size != 1 || attributes.types[0] != XLA_FFI_AttrType_STRING) {
-    throw Error(Code::invalid_argument, "the call of dynjit has attributes that this release does not know");
+/// Empty if the call has no such string.
+std::string xla_attribute(const XLA_FFI_Attrs& attributes, std::string_view name) {
+  for (std::int64_t i = 0; i < attributes.size; ++i) {
+    if (attributes.types[i] != XLA_FFI_AttrType_STRING) continue;
+    const auto* text = static_cast<const XLA_FFI_ByteSpan*>(attributes.attrs[i]);
+    if (name == std::string_view(attributes.names[i]->ptr, attributes.names[i]->len)) return {text->ptr, text->len};
   }
-  const auto* key = static_cast<const XLA_FFI_ByteSpan*>(attributes.attrs[0]);
+  return {};
+}
+
+const AnyKernel& find_xla_kernel(const XLA_FFI_Attrs& attributes, int device) {
   XlaKernels& kernels = xla_kernels();
   const std::lock_guard lock(kernels.mutex);
-  const auto found = kernels.by_key_and_device.find({std::string(key->ptr, key->len), device});
+  const auto found = kernels.by_key_and_device.find({xla_attribute(attributes, "kernel"), device});
   if (found == kernels.by_key_and_device.end()) {
-    throw Error(Code::unavailable, "this process has not prepared the dynjit kernel; trace the function here");
+    throw Error(Code::unavailable, "this process does not have the dynjit kernel " +
+                                       xla_attribute(attributes, "about") +
+                                       " that the function was lowered with; make it with the same URDF, options and "
+                                       "release of dynjit, and pass it to dynjit.jax.register");
   }
   return found->second;
 }
 
 /// Buffers are [rows, steps, values] for an array with a time axis, else [rows, values]. An input may have one row.
-void call_xla_kernel(const XLA_FFI_CallFrame& frame, int device, Stream stream) {
-  Prepared& prepared = find_xla_kernel(frame.attrs, device);
+struct XlaArrays {
+  XlaArrays(const XLA_FFI_CallFrame& frame, bool ends_with_scratch) {
+    for (void* argument : std::span(frame.args.args, frame.args.size)) {
+      const auto* buffer = static_cast<const XLA_FFI_Buffer*>(argument);
+      if (buffer->rank == 3) extents.steps = buffer->dims[1];
+      inputs.emplace_back(buffer->data, buffer->dims[0] == 1 ? 0 : kPacked);
+    }
+    for (void* result : std::span(frame.rets.rets, frame.rets.size - (ends_with_scratch ? 1 : 0))) {
+      const auto* buffer = static_cast<const XLA_FFI_Buffer*>(result);
+      extents.batch = buffer->dims[0];
+      outputs.emplace_back(buffer->data);
+    }
+    if (!ends_with_scratch) return;
+    const auto* buffer = static_cast<const XLA_FFI_Buffer*>(frame.rets.rets[frame.rets.size - 1]);
+    scratch = {buffer->data, static_cast<std::size_t>(buffer->dims[0])};
+  }
+
   Extents extents;
   std::vector<InputView> inputs;
-  for (void* argument : std::span(frame.args.args, frame.args.size)) {
-    const auto* buffer = static_cast<const XLA_FFI_Buffer*>(argument);
-    if (buffer->rank == 3) extents.steps = buffer->dims[1];
-    inputs.emplace_back(buffer->data, buffer->dims[0] == 1 ? 0 : kPacked);
-  }
   std::vector<OutputView> outputs;
-  for (void* result : std::span(frame.rets.rets, frame.rets.size)) {
-    const auto* buffer = static_cast<const XLA_FFI_Buffer*>(result);
-    extents.batch = buffer->dims[0];
-    outputs.emplace_back(buffer->data);
-  }
-  if (device == kHostDevice) return prepared.kernel().run(inputs, outputs, extents);
-  prepared.launch(inputs, outputs, extents, stream);
+  ScratchView scratch;
+};
+
+/// A failure of XLA's own, on its way back there.
+struct XlaFailure {
+  XLA_FFI_Error* error;
+};
+
+void check_xla(XLA_FFI_Error* error) {
+  if (error != nullptr) throw XlaFailure{error};
 }
 
-bool answer_metadata_query(const XLA_FFI_CallFrame& frame) {
+/// Memory of XLA's allocator, which hands it out again only to work that follows in the stream.
+class BorrowedScratch {
+ public:
+  BorrowedScratch(const XLA_FFI_CallFrame& frame, std::size_t bytes) : frame_(frame) {
+    if (bytes == 0) return;
+    XLA_FFI_DeviceMemory_Allocate_Args request{XLA_FFI_DeviceMemory_Allocate_Args_STRUCT_SIZE, nullptr, frame.ctx,
+                                               bytes, 1};
+    check_xla(frame.api->XLA_FFI_DeviceMemory_Allocate(&request));
+    view_ = {request.data, bytes};
+  }
+  BorrowedScratch(const BorrowedScratch&) = delete;
+  BorrowedScratch& operator=(const BorrowedScratch&) = delete;
+  ~BorrowedScratch() {
+    if (view_.bytes == 0) return;
+    XLA_FFI_DeviceMemory_Free_Args request{XLA_FFI_DeviceMemory_Free_Args_STRUCT_SIZE, nullptr, frame_.ctx, view_.bytes,
+                                           view_.data};
+    XLA_FFI_Error_Destroy_Args failure{XLA_FFI_Error_Destroy_Args_STRUCT_SIZE, nullptr,
+                                       frame_.api->XLA_FFI_DeviceMemory_Free(&request)};
+    if (failure.error != nullptr) frame_.api->XLA_FFI_Error_Destroy(&failure);
+  }
+
+  ScratchView view() const { return view_; }
+
+ private:
+  const XLA_FFI_CallFrame& frame_;
+  ScratchView view_;
+};
+
+void call_xla_kernel(const XLA_FFI_CallFrame& frame, XlaHandler handler) {
+  const auto [extents, inputs, outputs, scratch] = XlaArrays(frame, handler == XlaHandler::gpu_with_scratch);
+  if (handler == XlaHandler::host) return find_xla_kernel(frame.attrs, kHostDevice).run(inputs, outputs, extents);
+
+  XLA_FFI_DeviceOrdinal_Get_Args device{XLA_FFI_DeviceOrdinal_Get_Args_STRUCT_SIZE, nullptr, frame.ctx, 0};
+  XLA_FFI_Stream_Get_Args stream{XLA_FFI_Stream_Get_Args_STRUCT_SIZE, nullptr, frame.ctx, nullptr};
+  check_xla(frame.api->XLA_FFI_DeviceOrdinal_Get(&device));
+  check_xla(frame.api->XLA_FFI_Stream_Get(&stream));
+  const AnyKernel& kernel = find_xla_kernel(frame.attrs, device.device_ordinal);
+  if (handler == XlaHandler::gpu_with_scratch) return kernel.launch(inputs, outputs, extents, scratch, stream.stream);
+
+  kernel.adapt_to(extents.batch, stream.stream);
+  const BorrowedScratch borrowed(frame, kernel.scratch_bytes(extents));
+  kernel.launch(inputs, outputs, extents, borrowed.view(), stream.stream);
+}
+
+bool answer_metadata_query(const XLA_FFI_CallFrame& frame, XlaHandler handler) {
   if (frame.extension_start == nullptr || frame.extension_start->type != XLA_FFI_Extension_Metadata) return false;
   XLA_FFI_Metadata& metadata = *reinterpret_cast<XLA_FFI_Metadata_Extension*>(frame.extension_start)->metadata;
   metadata.api_version = {XLA_FFI_Api_Version_STRUCT_SIZE, nullptr, XLA_FFI_API_MAJOR, xla_kernels().api_minor_version};
   metadata.traits = 0;
+  if (handler == XlaHandler::gpu_with_scratch) metadata.traits = XLA_FFI_HANDLER_TRAITS_COMMAND_BUFFER_COMPATIBLE;
   return true;
 }
 
-template <bool on_gpu>
+template <XlaHandler handler>
 XLA_FFI_Error* handle_xla_call(XLA_FFI_CallFrame* frame) {
-  if (answer_metadata_query(*frame)) return nullptr;
-  XLA_FFI_DeviceOrdinal_Get_Args device{XLA_FFI_DeviceOrdinal_Get_Args_STRUCT_SIZE, nullptr, frame->ctx, kHostDevice};
-  XLA_FFI_Stream_Get_Args stream{XLA_FFI_Stream_Get_Args_STRUCT_SIZE, nullptr, frame->ctx, nullptr};
-  if constexpr (on_gpu) {
-    if (XLA_FFI_Error* error = frame->api->XLA_FFI_DeviceOrdinal_Get(&device)) return error;
-    if (XLA_FFI_Error* error = frame->api->XLA_FFI_Stream_Get(&stream)) return error;
-  }
+  if (answer_metadata_query(*frame, handler)) return nullptr;
   try {
-    call_xla_kernel(*frame, device.device_ordinal, stream.stream);
+    call_xla_kernel(*frame, handler);
     return nullptr;
+  } catch (const XlaFailure& failure) {
+    return failure.error;
   } catch (const std::exception& failure) {
     XLA_FFI_Error_Create_Args error{XLA_FFI_Error_Create_Args_STRUCT_SIZE, nullptr, failure.what(),
                                     XLA_FFI_Error_Code_INTERNAL};
@@ -89,18 +164,21 @@ XLA_FFI_Error* handle_xla_call(XLA_FFI_CallFrame* frame) {
 }
 
 /// XLA refuses a handler that claims a newer minor version than its own, or one too old, so this claims XLA's own.
-nb::object xla_handler(bool on_gpu, int major_version, int minor_version) {
+template <XlaHandler handler>
+nb::object xla_handler(int major_version, int minor_version) {
   if (major_version != XLA_FFI_API_MAJOR) {
     throw Error(Code::unavailable, "this JAX has another major version of XLA's FFI; build dynjit again beside it");
   }
   xla_kernels().api_minor_version = minor_version;
-  return nb::capsule(reinterpret_cast<void*>(on_gpu ? &handle_xla_call<true> : &handle_xla_call<false>));
+  return nb::capsule(reinterpret_cast<void*>(&handle_xla_call<handler>));
 }
 
 }  // namespace
 
 void bind_xla(nb::module_& module) {
-  module.def("xla_handler", &xla_handler);
+  module.def("xla_host_handler", &xla_handler<XlaHandler::host>);
+  module.def("xla_gpu_handler_with_scratch", &xla_handler<XlaHandler::gpu_with_scratch>);
+  module.def("xla_portable_gpu_handler", &xla_handler<XlaHandler::gpu_portable>);
   module.def("add_xla_kernel", &add_xla_kernel);
   module.attr("XLA_HOST") = kHostDevice;
 }

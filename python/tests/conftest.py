@@ -1,4 +1,7 @@
 import os
+import re
+import sys
+import uuid
 from pathlib import Path
 
 import pytest
@@ -7,6 +10,11 @@ import dynjit
 
 ROOT = Path(__file__).resolve().parents[2]
 ROBOTS = ROOT / "examples" / "robots"
+ON_EMULATOR = [
+    pytest.mark.emulated,
+    pytest.mark.skipif(os.environ.get("DYNJIT_EMULATOR_DEVICES") != "2", reason="tools/test-python.sh runs these"),
+    pytest.mark.usefixtures("cupy"),
+]
 
 
 def pytest_configure(config):
@@ -18,6 +26,38 @@ def pytest_configure(config):
 def private_cache(tmp_path_factory):
     os.environ["DYNJIT_CACHE_DIR"] = str(tmp_path_factory.mktemp("kernels"))
     os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(tmp_path_factory.mktemp("inductor"))
+
+
+@pytest.fixture
+def cupy(monkeypatch):
+    """The stand-in, on a fresh stream of the first emulated device."""
+    import emulated_cupy
+
+    monkeypatch.setitem(sys.modules, "cupy", emulated_cupy)
+    emulated_cupy.made_empty.clear()
+    with emulated_cupy.cuda.Device(0):
+        monkeypatch.setattr(emulated_cupy.current, "stream", emulated_cupy.new_stream())
+        yield emulated_cupy
+
+
+@pytest.fixture
+def pendulum(arm, monkeypatch, tmp_path):
+    """It shares no kernel with another test's, in memory or on disk."""
+    monkeypatch.setenv("DYNJIT_CACHE_DIR", str(tmp_path))
+    locked = {joint.name: 0.0 for joint in arm.joints if joint.v_index != 1}
+    return dynjit.from_string((ROBOTS / "arm.urdf").read_text() + f"<!-- {uuid.uuid4()} -->", locked_joints=locked)
+
+
+@pytest.fixture
+def taped(pendulum):
+    """A kernel that needs scratch in every layout, since it stores each step."""
+    return pendulum.kernel("rollout_vjp", autotune=False)
+
+
+def compiled_layouts():
+    """The class of batch of each GPU kernel in the cache."""
+    names = (path.name for path in Path(os.environ["DYNJIT_CACHE_DIR"]).rglob("*-cu1*") if path.suffix != ".lock")
+    return sorted(re.search("small|medium|large", name)[0] for name in names)
 
 
 @pytest.fixture(scope="session")

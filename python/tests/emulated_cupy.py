@@ -12,11 +12,12 @@ from types import SimpleNamespace
 import numpy as np
 
 _driver = ctypes.CDLL(os.environ["DYNJIT_DRIVER_LIBRARY"])
-_capsule_pointer = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, ctypes.c_char_p)(
+capsule_pointer = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )
 current = SimpleNamespace(device=0, stream=None)
 counts = SimpleNamespace(transfers=0)
+made_empty = []
 
 
 def call(name, *arguments):
@@ -28,6 +29,11 @@ def new_handle(name, *arguments):
     handle = c_void_p()
     call(name, byref(handle), *arguments)
     return handle
+
+
+def new_stream():
+    non_blocking = 1
+    return new_handle("cuStreamCreate", non_blocking)
 
 
 @contextlib.contextmanager
@@ -42,9 +48,38 @@ def _device(ordinal):
         new_handle("cuCtxPopCurrent_v2")
 
 
+def _is_capturing():
+    status = c_int32()
+    call("cuStreamIsCapturing", current.stream, byref(status))
+    return status.value != 0
+
+
 cuda = SimpleNamespace(
-    Device=_device, get_current_stream=lambda: SimpleNamespace(ptr=current.stream.value if current.stream else 0)
+    Device=_device,
+    get_current_stream=lambda: SimpleNamespace(
+        ptr=current.stream.value if current.stream else 0, is_capturing=_is_capturing
+    ),
 )
+
+
+@contextlib.contextmanager
+def captured():
+    """Captures the current stream in the strictest mode, and gives a function that replays the graph."""
+    graph = c_void_p()
+    call("cuStreamBeginCapture_v2", current.stream, 0)
+    yield lambda: call("cuGraphLaunch", new_handle("cuGraphInstantiateWithFlags", graph, c_uint64(0)), current.stream)
+    call("cuStreamEndCapture", current.stream, byref(graph))
+
+
+def free_bytes():
+    free = c_size_t()
+    call("cuMemGetInfo_v2", byref(free), byref(c_size_t()))
+    return free.value
+
+
+def was_written(array):
+    """The emulated driver fills memory that nothing wrote with 0xff."""
+    return (array.get().view("uint8") != 0xFF).any()
 
 
 class _Allocation:
@@ -104,14 +139,15 @@ class ndarray:
     def __dlpack__(self, *, stream):
         assert stream == -1
         capsule = self._view.__dlpack__()
-        tensor = _TensorStart.from_address(_capsule_pointer(capsule, b"dltensor"))
+        tensor = _TensorStart.from_address(capsule_pointer(capsule, b"dltensor"))
         tensor.data, (tensor.device_type, tensor.device_id) = self.data.ptr, self.__dlpack_device__()
         return capsule
 
 
 def empty(shape, dtype):
     allocation = _Allocation(np.empty(shape, dtype))
-    return ndarray(allocation, allocation.host)
+    made_empty.append(ndarray(allocation, allocation.host))
+    return made_empty[-1]
 
 
 def asarray(values, dtype=None):

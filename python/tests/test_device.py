@@ -1,29 +1,13 @@
 """The DLPack path for CUDA arrays, on the emulated driver with two devices. It runs queued work as late as it may."""
 
-import os
-import sys
-
 import numpy as np
 import pytest
+from conftest import ON_EMULATOR, compiled_layouts
 from numpy.testing import assert_allclose, assert_array_equal
 
 import dynjit
 
-pytestmark = [
-    pytest.mark.emulated,
-    pytest.mark.skipif(os.environ.get("DYNJIT_EMULATOR_DEVICES") != "2", reason="tools/test-python.sh runs these"),
-]
-NON_BLOCKING = 1
-
-
-@pytest.fixture(autouse=True)
-def cupy(monkeypatch):
-    import emulated_cupy
-
-    monkeypatch.setitem(sys.modules, "cupy", emulated_cupy)
-    with emulated_cupy.cuda.Device(0):
-        monkeypatch.setattr(emulated_cupy.current, "stream", emulated_cupy.new_handle("cuStreamCreate", NON_BLOCKING))
-        yield emulated_cupy
+pytestmark = ON_EMULATOR
 
 
 @pytest.fixture
@@ -43,7 +27,7 @@ def test_device_arrays_come_back_without_a_copy(cupy, arm, state, dtype, toleran
 
 def test_the_launch_waits_in_the_current_stream(cupy, arm, state):
     inputs, out = list(map(cupy.asarray, state)), cupy.asarray(np.zeros((5, 7)))
-    other = cupy.new_handle("cuStreamCreate", NON_BLOCKING)
+    other = cupy.new_stream()
     arm.inverse_dynamics(*inputs).get()
     assert arm.inverse_dynamics(*inputs, out=out) is out
     own, cupy.current.stream = cupy.current.stream, other
@@ -57,13 +41,65 @@ def test_a_prepared_kernel_is_captured_on_a_fresh_stream(cupy, arm):
     kernel = arm.kernel("forward_dynamics_gradient", tier="minimal", outputs=["da_dv"]).prepare("float32", "cuda")
     small, large = (list(kernel.random_inputs(batch, dtype="float32").values()) for batch in (3, 70))
     inputs, out = list(map(cupy.asarray, small)), cupy.empty((3, 7, 7), "float32")
-    stream, graph = cupy.current.stream, cupy.c_void_p()
-    cupy.call("cuStreamBeginCapture_v2", stream, 0)
-    kernel(*inputs, out=out)
-    cupy.call("cuStreamEndCapture", stream, cupy.byref(graph))
+    with cupy.captured() as replay:
+        kernel(*inputs, out=out)
     assert_allclose(kernel(*map(cupy.asarray, large)).get(), kernel(*large), atol=1e-3)
-    cupy.call("cuGraphLaunch", cupy.new_handle("cuGraphInstantiateWithFlags", graph, cupy.c_uint64(0)), stream)
+    replay()
     assert_allclose(out.get(), kernel(*small), atol=1e-3)
+
+
+def test_pending_launches_on_one_reused_stream_handle_do_not_share_scratch(cupy, taped):
+    inputs = taped.random_inputs(5).values()
+    on_device, expected = list(map(cupy.asarray, inputs)), taped(*inputs)
+    outs = [[cupy.asarray(np.zeros_like(y)) for y in expected] for _ in range(2)]
+    handle = cupy.current.stream.value
+    for out in outs:
+        assert cupy.current.stream.value == handle
+        taped(*on_device, out=out)
+        cupy.call("cuStreamDestroy_v2", cupy.current.stream)
+        cupy.current.stream = cupy.new_stream()
+    cupy.call("cuCtxSynchronize")
+    assert [cupy.was_written(scratch) for scratch in cupy.made_empty] == [True, True]
+    assert_allclose([out[0].get() for out in outs], [expected[0]] * 2, atol=1e-11)
+
+
+def test_scratch_follows_each_call_and_not_the_largest_batch_and_steps(cupy, taped):
+    taped.prepare("float64", "cuda")
+    for batch, steps in ((300, 1), (1, 300)):
+        inputs = taped.random_inputs(batch, steps=steps).values()
+        on_device = list(map(cupy.asarray, inputs))
+        free = cupy.free_bytes()
+        found = taped(*on_device)
+        assert free - cupy.free_bytes() < 100_000  # The tape of 300 by 300 steps would take over a megabyte.
+        assert_allclose(found.q_bar.get(), taped(*inputs).q_bar, rtol=1e-8)
+
+
+@pytest.mark.parametrize("on_host", [False, True])
+def test_a_call_compiles_the_layout_for_its_batch_until_the_kernel_is_prepared(cupy, pendulum, on_host):
+    kernel = pendulum.kernel("gravity_torque", executor="cuda", autotune=False)
+
+    def layouts_after(batch):
+        q = kernel.random_inputs(batch)["q"]
+        assert_allclose(kernel(q) if on_host else kernel(cupy.asarray(q)).get(), pendulum.gravity_torque(q), atol=1e-11)
+        return compiled_layouts()
+
+    assert layouts_after(3) == layouts_after(40) == ["small"]
+    assert layouts_after(600) == ["medium", "small"]
+    kernel.prepare("float64", "cpu" if on_host else "cuda", batches=[3, 600])
+    assert layouts_after(100) == ["medium", "small"]
+
+
+def test_a_capture_takes_the_layout_that_is_loaded_and_keeps_its_scratch(cupy, taped):
+    for batch in (3, 600):  # With none loaded, the first has to compile.
+        inputs = taped.random_inputs(batch, steps=2).values()
+        on_device, expected = list(map(cupy.asarray, inputs)), taped(*inputs)
+        out = [cupy.asarray(np.zeros_like(y)) for y in expected]
+        with cupy.captured() as replay:
+            taped(*on_device, out=out)
+        taped.model.gravity_torque([0.0], executor="cuda", autotune=False)  # It frees what dynjit has dropped.
+        replay()
+        assert_allclose(out[0].get(), expected[0], atol=1e-11)
+        assert compiled_layouts() == ["small", "small"]
 
 
 def test_broadcasting_numbers_steps_and_overwriting(cupy, arm, state):

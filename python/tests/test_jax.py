@@ -6,6 +6,8 @@ jax = pytest.importorskip("jax")
 import jax.numpy as jnp  # noqa: E402
 from jax.test_util import check_grads  # noqa: E402
 
+import dynjit.jax  # noqa: E402
+
 jax.config.update("jax_enable_x64", True)
 jax.config.update("jax_num_cpu_devices", 2)
 needs_gpu = pytest.mark.skipif(jax.default_backend() != "gpu", reason="JAX finds no CUDA device")
@@ -34,9 +36,24 @@ def test_jax_arrays_come_back_with_and_without_jit(ball, state, device, dtype):
     assert ball.gravity_torque(inputs[0][:0]).shape == (0, ball.nv)
 
 
-def test_it_is_an_ffi_call(ball, state):
+def test_it_is_an_ffi_call(ball, state, device):
     text = jax.jit(ball.forward_dynamics).lower(*state).as_text()
-    assert "custom_call @dynjit_evaluate" in text and "callback" not in text
+    target = "dynjit_evaluate" if device.platform == "cpu" else "dynjit_launch"
+    assert f"custom_call @{target}" in text and "callback" not in text
+
+
+def test_an_exported_gradient_runs_once_its_kernel_is_registered(pendulum, device, monkeypatch):
+    kernel = pendulum.kernel("gravity_torque")
+    gradient = jax.jit(jax.grad(lambda q: jnp.square(kernel(q)).sum()))
+    q = jnp.asarray(kernel.random_inputs(5)["q"])
+    with monkeypatch.context() as as_in_another_process:
+        as_in_another_process.setattr("dynjit._native.add_xla_kernel", lambda *_: None)
+        allowed = [jax.export.DisabledSafetyCheck.custom_call("dynjit_evaluate")]
+        exported = jax.export.export(gradient, platforms=["cpu", "cuda"], disabled_checks=allowed)(q)
+    with pytest.raises(jax.errors.JaxRuntimeError, match=r"dynjit\.jax\.register"):
+        exported.call(q).block_until_ready()
+    dynjit.jax.register(kernel, "float64", derivatives=True)
+    assert_allclose(exported.call(q), gradient(q))
 
 
 def test_check_grads(differentiable):

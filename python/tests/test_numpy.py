@@ -171,6 +171,15 @@ def test_errors_name_the_argument(arm, state, arrays, named, error, message):
         arm.forward_dynamics(*arrays, **named)
 
 
+def test_prepare_takes_batches_and_refuses_what_is_not_one(arm):
+    kernel = arm.kernel("gravity_torque")
+    assert kernel.prepare(batches=np.int64(16)) is kernel.prepare(batches=np.array([1, 4096])) is kernel
+    with pytest.raises(ValueError, match="sizes from 1 up"):
+        kernel.prepare(batches=[0])
+    with pytest.raises(TypeError, match="batches must be a whole number"):
+        kernel.prepare(batches=1.5)
+
+
 def test_outputs_must_not_overlap(arm, state):
     arm.step(*state, 0.01)
     with pytest.raises(ValueError, match="overlaps"):

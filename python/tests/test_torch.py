@@ -79,6 +79,19 @@ def test_compile_makes_one_graph_for_any_batch(ball, state):
         assert_close(torch.autograd.grad(value, inputs), torch.autograd.grad(loss(*inputs), inputs))
 
 
+@pytest.mark.gpu
+@needs_gpu
+def test_a_cuda_graph_keeps_its_scratch(ball):
+    kernel = ball.kernel("forward_dynamics", tier="minimal").prepare("float64", "cuda", batches=100)
+    inputs = [x.detach() for x in tensors(kernel.random_inputs(100).values(), "cuda")]
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        a = kernel(*inputs)
+    expected = kernel(*inputs)
+    graph.replay()
+    assert_close(a, expected)
+
+
 def test_compile_over_vmap_and_out(ball, state):
     q, v, tau = (x.detach() for x in state)
     expected = ball.forward_dynamics(q, v, tau)
