@@ -128,13 +128,16 @@ std::vector<Address> Store::all() const {
   return tolerating_the_disk(settings_, [](const Folder& folder) { return entry_addresses(folder.items()); });
 }
 
-std::optional<Entry> Store::find_by_section(std::string_view section, const Hash& hash) const {
-  const auto has_section = [&](const Manifest& manifest) {
+std::optional<Entry> Store::find_if_section(const Address& address, std::string_view section, const Hash& hash) const {
+  return load_if(settings_, address, [&](const Manifest& manifest) {
     return std::any_of(manifest.sections.begin(), manifest.sections.end(),
                        [&](const SectionRecord& record) { return record.name == section && record.checksum == hash; });
-  };
+  });
+}
+
+std::optional<Entry> Store::find_by_section(std::string_view section, const Hash& hash) const {
   for (const Address& address : all()) {
-    if (std::optional<Entry> entry = load_if(settings_, address, has_section)) return entry;
+    if (std::optional<Entry> entry = find_if_section(address, section, hash)) return entry;
   }
   return std::nullopt;
 }

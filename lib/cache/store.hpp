@@ -51,7 +51,10 @@ class Store {
   /// Every entry, the most recently used first.
   std::vector<Address> all() const;
 
-  /// Any entry whose named section has this `Hash::of`. Reads every description, but only that entry's sections.
+  /// As `find`, if the named section has this `Hash::of`. Otherwise it reads only the description.
+  std::optional<Entry> find_if_section(const Address& address, std::string_view section, const Hash& hash) const;
+
+  /// The same, at any address.
   std::optional<Entry> find_by_section(std::string_view section, const Hash& hash) const;
 
  private:

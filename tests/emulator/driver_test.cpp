@@ -209,6 +209,8 @@ TEST_CASE("an image must suit the device and the driver") {
   const int version = binary.nvrtc_version;
   MUST(load(binary.cubin, 89, version));
   MUST(load(binary.ptx, 120, version));
+  MUST(load(binary.ptx, 87, version));
+  CHECK(load(binary.cubin, 87, version) == CUDA_ERROR_NO_BINARY_FOR_GPU);
   CHECK(load(binary.cubin, 80, version) == CUDA_ERROR_NO_BINARY_FOR_GPU);
   CHECK(load(binary.cubin, 90, version) == CUDA_ERROR_NO_BINARY_FOR_GPU);
   CHECK(load(binary.ptx, 80, version) == CUDA_ERROR_NO_BINARY_FOR_GPU);
@@ -240,6 +242,26 @@ TEST_CASE("contexts belong to threads, and kernels and streams to contexts") {
   MUST(cuDevicePrimaryCtxRelease(1));
   CHECK(cuDevicePrimaryCtxRelease(1) == CUDA_ERROR_INVALID_CONTEXT);
   CHECK(std::ranges::count(findings(), Fault::wrong_context, &Finding::fault) == 4);
+}
+
+TEST_CASE("a primary context that was reset stays current, and is dead until it is retained again") {
+  const Rig rig(kDriverSource);
+  unsigned long long before = 0, after = 0;
+  MUST(cuCtxGetId(rig.context, &before));
+  MUST(cuDevicePrimaryCtxReset(0));
+  CUcontext context = nullptr;
+  MUST(cuCtxGetCurrent(&context));
+  CHECK(context == rig.context);
+  CUdevice device = 0;
+  CHECK(cuCtxGetDevice(&device) == CUDA_ERROR_CONTEXT_IS_DESTROYED);
+  MUST(cuCtxGetId(rig.context, &after));
+  CHECK_THAT(only_finding(Fault::wrong_context), ContainsSubstring("undefined"));
+
+  MUST(cuDevicePrimaryCtxRetain(&context, 0));
+  MUST(cuCtxGetDevice(&device));
+  MUST(cuCtxGetId(rig.context, &after));
+  CHECK(after != before);
+  CHECK(live_resources().primary_retains == 2);
 }
 
 TEST_CASE("the machine that the environment describes", "[.]") {

@@ -68,7 +68,8 @@ struct Launch {
   CUstream stream = nullptr;
   bool from_graph = false;
   std::vector<std::uint8_t> parameters;
-  Counters counters;  ///< Zero if the code did not run.
+  Counters counters;        ///< Zero if the code did not run.
+  bool grew_stack = false;  ///< Its stack was above the context's limit, so the launch waited and allocated.
 };
 
 /// The launches that were accepted, in the order in which they ran. A captured launch appears at each replay.

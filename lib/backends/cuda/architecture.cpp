@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::int64_t kKiB = 1024;
 
-constexpr std::array<Architecture, 14> kArchitectures = {{
+constexpr std::array<Architecture, 16> kArchitectures = {{
     {70, 96 * kKiB, 96 * kKiB, 2048, 32},
     {72, 96 * kKiB, 96 * kKiB, 2048, 32},
     {75, 64 * kKiB, 64 * kKiB, 1024, 16},
@@ -23,7 +23,9 @@ constexpr std::array<Architecture, 14> kArchitectures = {{
     {89, 99 * kKiB, 100 * kKiB, 1536, 24},
     {90, 227 * kKiB, 228 * kKiB, 2048, 32},
     {100, 227 * kKiB, 228 * kKiB, 2048, 32},
+    {101, 227 * kKiB, 228 * kKiB, 1536, 24},
     {103, 227 * kKiB, 228 * kKiB, 2048, 32},
+    {107, 227 * kKiB, 228 * kKiB, 1024, 16},
     {110, 227 * kKiB, 228 * kKiB, 1536, 24},
     {120, 99 * kKiB, 100 * kKiB, 1536, 24},
     {121, 99 * kKiB, 100 * kKiB, 1536, 24},
@@ -54,6 +56,14 @@ int Architecture::resident_blocks(int block_size, int registers, std::int64_t sh
   return static_cast<int>(std::min<std::int64_t>({multiprocessor_blocks, multiprocessor_threads / kWarpSize / warps,
                                                   kSchedulerRegisters / warp_registers * kSchedulers / warps,
                                                   multiprocessor_shared / std::max<std::int64_t>(shared, 1)}));
+}
+
+std::optional<int> architecture_to_compile(std::span<const int> known, int device) {
+  std::optional<int> best;
+  for (const int number : known) {
+    if (number <= device && (!best || cubin_runs_on(number, device) >= cubin_runs_on(*best, device))) best = number;
+  }
+  return best;
 }
 
 std::string architecture_name(int number) { return fmt::format("sm_{}", number); }

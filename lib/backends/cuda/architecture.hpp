@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -26,8 +28,19 @@ struct Architecture {
 /// Such as "sm_90".
 std::string architecture_name(int number);
 
-/// Machine code runs on its own major version, from its own minor up.
-constexpr bool cubin_runs_on(int built_for, int device) { return built_for / 10 == device / 10 && built_for <= device; }
+/// Jetson Thor, as CUDA 12 numbers it. CUDA 13 calls it sm_110, and has no sm_101.
+inline constexpr int kThorInCuda12 = 101;
+
+/// The Jetson GPUs that share a major version with desktop ones: Xavier, Orin and Thor.
+constexpr bool is_tegra(int number) { return number == 72 || number == 87 || number == kThorInCuda12; }
+
+/// Machine code runs on its own major version, from its own minor up, but never between Tegra and desktop GPUs.
+constexpr bool cubin_runs_on(int built_for, int device) {
+  return built_for / 10 == device / 10 && built_for <= device && is_tegra(built_for) == is_tegra(device);
+}
+
+/// The newest of `known`, which ascend, whose cubin runs on the device. Else the newest whose PTX does.
+std::optional<int> architecture_to_compile(std::span<const int> known, int device);
 
 constexpr std::int64_t ceil_div(std::int64_t value, std::int64_t divisor) {
   return value / divisor + (value % divisor != 0);

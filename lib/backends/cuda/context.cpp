@@ -70,13 +70,16 @@ void free_handles(std::list<Handle> handles) {
   errors.rethrow();
 }
 
-/// Null if the thread has none, or one of another device.
+/// Null if the thread has none, one of another device, or one that has ended. After cudaDeviceReset, the primary
+/// context stays current but is dead until it is retained again.
 CUcontext current_context_on(const Device& device) {
   CUcontext current = nullptr;
   driver().context_current(&current);
   if (current == nullptr) return nullptr;
   CUdevice its_device = 0;
-  driver().context_device(&its_device);
+  const CUresult result = driver().context_device.attempt(&its_device);
+  if (result == CUDA_ERROR_CONTEXT_IS_DESTROYED) return nullptr;
+  driver().context_device.check(result);
   return its_device == device.handle ? current : nullptr;
 }
 
@@ -133,7 +136,10 @@ void Context::release_unused() {
   errors.rethrow();
 }
 
+// Asking for the id of a context that has ended is undefined. The driver tells when the primary one has, but of the
+// caller's own it can only show that a later context has taken over the handle.
 bool Context::exists() const {
+  if (primary_ && !primary_is_active(device_)) return false;
   unsigned long long id = 0;
   const CUresult result = driver().context_id.attempt(handle_, &id);
   if (result == CUDA_ERROR_INVALID_CONTEXT || result == CUDA_ERROR_CONTEXT_IS_DESTROYED) return false;
@@ -147,6 +153,21 @@ void Context::push() const {
          "the CUDA context in which this kernel or buffer was made has been destroyed or reset; make it again");
   }
   driver().context_push(handle_);
+}
+
+void Context::reserve_stack(std::size_t bytes) {
+  const std::lock_guard lock(stack_mutex_);
+  std::size_t limit = 0;
+  driver().context_limit(&limit, CU_LIMIT_STACK_SIZE);
+  if (bytes <= limit) return;  // Other kernels, the host program's too, may need all that there is.
+  const CUresult result = driver().set_context_limit.attempt(CU_LIMIT_STACK_SIZE, bytes);
+  if (result == CUDA_ERROR_OUT_OF_MEMORY) {
+    fail(Code::out_of_memory,
+         "a kernel needs {} bytes of stack for each thread that {} can run, and that much GPU memory is not free; free "
+         "some, or use the tier shared, which spills the least",
+         bytes, device_.name);
+  }
+  driver().set_context_limit.check(result);
 }
 
 void Context::retire(std::list<Handle>& handles) noexcept {

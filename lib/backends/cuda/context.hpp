@@ -59,6 +59,9 @@ class Context {
     });
   }
 
+  /// Raises the threads' stack limit to this, so that no launch has to allocate. Call it once entered.
+  void reserve_stack(std::size_t bytes);
+
   /// Takes the handles over. They come as list nodes, so that this cannot fail.
   void retire(std::list<Handle>& handles) noexcept;
 
@@ -88,7 +91,8 @@ class Context {
   Device device_;
   CUcontext handle_;
   unsigned long long id_;
-  bool primary_;  ///< If so, we hold one retain of it. Otherwise it is the caller's.
+  bool primary_;            ///< If so, we hold one retain of it. Otherwise it is the caller's.
+  std::mutex stack_mutex_;  ///< Apart from the next, which destructors take, since raising the limit waits for the GPU.
   std::mutex mutex_;
   std::list<Handle> retired_;
 };

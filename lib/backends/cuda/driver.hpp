@@ -60,6 +60,8 @@ struct Driver {
   DriverCall<decltype(cuCtxGetId)> context_id{library, "cuCtxGetId"};
   DriverCall<decltype(cuCtxPushCurrent)> context_push{library, "cuCtxPushCurrent_v2"};
   DriverCall<decltype(cuCtxPopCurrent)> context_pop{library, "cuCtxPopCurrent_v2"};
+  DriverCall<decltype(cuCtxGetLimit)> context_limit{library, "cuCtxGetLimit"};
+  DriverCall<decltype(cuCtxSetLimit)> set_context_limit{library, "cuCtxSetLimit"};
   DriverCall<CUresult()> context_synchronize{library, "cuCtxSynchronize"};
   DriverCall<decltype(cuThreadExchangeStreamCaptureMode)> swap_capture_mode{library,
                                                                             "cuThreadExchangeStreamCaptureMode"};

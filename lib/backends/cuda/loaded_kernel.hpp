@@ -10,14 +10,18 @@ Target target_of(const Device& device);
 
 class LoadedKernel {
  public:
-  /// Loads what was found for `recipe`. If the driver cannot read a cached image, it is compiled again.
+  /// Loads what was found for `recipe`. If the driver refuses a cached image, it is compiled again. Where that cannot
+  /// be done or does not help, the driver gets the PTX.
   static std::shared_ptr<const LoadedKernel> load(const SharedContext& context, const Recipe& recipe,
                                                   const Variant& variant);
 
-  LoadedKernel(const SharedContext& context, const Variant& variant);
+  /// `image` is the variant's cubin or its PTX.
+  LoadedKernel(const SharedContext& context, const Variant& variant, const std::string& image);
 
   const Layout& layout() const { return layout_; }
   const LaunchDescription& launch() const { return launch_; }
+  /// Equal for layouts that came out as the same code.
+  const Hash& fingerprint() const { return fingerprint_; }
   const Module& module() const { return module_; }
   CUfunction function() const { return function_; }
 
@@ -28,6 +32,7 @@ class LoadedKernel {
  private:
   Layout layout_;
   LaunchDescription launch_;
+  Hash fingerprint_;
   Module module_;
   CUfunction function_ = nullptr;
   int most_threads_ = 0;

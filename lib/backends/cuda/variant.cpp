@@ -28,12 +28,8 @@ cache::Address variant_address(const Recipe& recipe, const Target& target, const
 }
 
 bool runs_on(const Variant& variant, const Target& target) {
-  const Binary& binary = variant.binary;
-  if (variant.block_shared_bytes() > target.architecture.block_shared) return false;
-  if (cubin_runs_on(binary.architecture, target.architecture.number)) {
-    return binary.nvrtc_version / 1000 <= highest_major(target);
-  }
-  return binary.architecture < target.architecture.number && binary.nvrtc_version <= target.driver_version;
+  return variant.block_shared_bytes() <= target.architecture.block_shared &&
+         (takes_cubin(target, variant.binary) || takes_ptx(target, variant.binary));
 }
 
 struct Compiler {
@@ -43,8 +39,10 @@ struct Compiler {
 
 Compiler compiler_for(const Target& target) {
   const int wanted = target.architecture.number;
-  const Nvrtc* nvrtc = target.driver_version == 0 ? &Nvrtc::find() : &Nvrtc::for_driver(target.driver_version);
-  if (wanted < nvrtc->architectures().front() && nvrtc->version() / 1000 > kNvrtcMajors.back()) {
+  const bool ahead_of_time = target.driver_version == 0;
+  const Nvrtc* nvrtc = ahead_of_time ? &Nvrtc::find() : &Nvrtc::for_driver(target.driver_version);
+  const bool is_dropped = wanted < nvrtc->architectures().front() || (ahead_of_time && wanted == kThorInCuda12);
+  if (is_dropped && nvrtc->version() / 1000 > kNvrtcMajors.back()) {
     try {
       nvrtc = &Nvrtc::find(kNvrtcMajors.back());
     } catch (const Error& error) {
@@ -53,30 +51,51 @@ Compiler compiler_for(const Target& target) {
     }
   }
 
-  // A device that NVRTC does not know gets the code of the newest one below it.
   const std::vector<int>& known = nvrtc->architectures();
-  const auto above = std::upper_bound(known.begin(), known.end(), wanted);
-  if (above == known.begin() || (target.driver_version == 0 && above[-1] != wanted)) {
+  const std::optional<int> chosen = architecture_to_compile(known, wanted);
+  if (!chosen || (ahead_of_time && *chosen != wanted)) {
     fail(Code::unavailable, "NVRTC {} does not compile for sm_{}, only for sm_{}; install one that does",
          version_text(nvrtc->version()), wanted, fmt::join(known, ", sm_"));
   }
-  if (!cubin_runs_on(above[-1], wanted) && nvrtc->version() > target.driver_version) {
+  if (!cubin_runs_on(*chosen, wanted) && nvrtc->version() > target.driver_version) {
     fail(Code::unavailable, "sm_{} needs PTX, and a driver for CUDA {} cannot read that of NVRTC {}; update the driver",
          wanted, version_text(target.driver_version), version_text(nvrtc->version()));
   }
-  return {*nvrtc, above[-1]};
+  return {*nvrtc, *chosen};
 }
 
-cache::Entry compile_entry(const Recipe& recipe, const Target& target, const Layout& layout, const Compiler& compiler) {
+/// What this compiler made of the same source under another layout. Many layouts of a small kernel come out alike.
+std::optional<Binary> binary_of_twin(const Recipe& recipe, const std::string& source, const Compiler& compiler) {
+  const cache::Store store;
+  const cache::Key key = key_of(recipe);
+  const Hash hash = Hash::of(source);
+  for (std::string& name : store.variants(key)) {
+    std::optional<cache::Entry> entry = store.find_if_section({key, std::move(name)}, "source", hash);
+    std::optional<Variant> twin = entry ? read_variant(std::move(*entry), recipe.signature) : std::nullopt;
+    if (twin && twin->binary.architecture == compiler.architecture &&
+        twin->binary.nvrtc_version == compiler.nvrtc.version()) {
+      return std::move(twin->binary);
+    }
+  }
+  return std::nullopt;
+}
+
+enum class Twins { reuse, ignore };
+
+cache::Entry compile_entry(const Recipe& recipe, const Target& target, const Layout& layout, const Compiler& compiler,
+                           Twins twins) {
   const Signature& signature = recipe.signature;
   const auto start = std::chrono::steady_clock::now();
   log(LogLevel::info, "compiling {} of {} for sm_{} ({})", signature.algorithm, in_quotes(signature.robot),
       compiler.architecture, layout_label(layout));
   const KernelSource source = recipe.generate(layout);
-  Variant variant{.layout = layout,
-                  .launch = source.launch,
-                  .counts = source.counts,
-                  .binary = compiler.nvrtc.compile(source.text, source.macros, compiler.architecture)};
+  std::string text = standalone_source(source);
+  std::optional<Binary> twin = twins == Twins::reuse ? binary_of_twin(recipe, text, compiler) : std::nullopt;
+  Variant variant{
+      .layout = layout,
+      .launch = source.launch,
+      .counts = source.counts,
+      .binary = twin ? std::move(*twin) : compiler.nvrtc.compile(source.text, source.macros, compiler.architecture)};
   if (variant.block_shared_bytes() > target.architecture.block_shared) {
     fail(Code::internal, "{} was generated with {} bytes of shared memory, but sm_{} has {}; please report this",
          signature.algorithm, variant.block_shared_bytes(), target.architecture.number,
@@ -85,7 +104,7 @@ cache::Entry compile_entry(const Recipe& recipe, const Target& target, const Lay
   log(LogLevel::info, "compiled {} in {:.2f} s: {} registers, {} bytes spilled", signature.algorithm,
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(), variant.binary.usage.registers,
       variant.binary.usage.spill_bytes);
-  return variant_entry(signature, std::move(variant), standalone_source(source));
+  return variant_entry(signature, std::move(variant), std::move(text));
 }
 
 std::optional<Variant> read_at(const cache::Address& address, std::optional<cache::Entry> entry, const Recipe& recipe) {
@@ -105,11 +124,14 @@ bool satisfies(const Variant& variant, const GpuOptions& options) {
 Variant substitute(const Recipe& recipe, const Target& target, const Layout& layout, const GpuOptions& options,
                    const Error& cause) {
   const cache::Key key = key_of(recipe);
+  // The very layout comes first, since a stored search names it and has timed it.
   const auto merit = [&](const Variant& variant) {
-    return std::tuple(variant.address.key == key,
-                      cubin_runs_on(variant.binary.architecture, target.architecture.number),
-                      variant.layout.tier == layout.tier, -std::abs(variant.layout.max_samples - layout.max_samples),
-                      variant.binary.architecture, variant.layout.shared_budget);
+    const Layout& its = variant.layout;
+    const auto [fewer_samples, more_samples] = std::minmax(its.max_samples, layout.max_samples);
+    const int classes_apart = std::abs(static_cast<int>(its.batch_class) - static_cast<int>(layout.batch_class));
+    return std::tuple(its == layout, variant.address.key == key, takes_cubin(target, variant.binary),
+                      its.tier == layout.tier, -more_samples / fewer_samples, -classes_apart,
+                      variant.binary.architecture, its.shared_budget);
   };
   const cache::Store store;
   std::optional<Variant> best;
@@ -141,6 +163,15 @@ Variant substitute(const Recipe& recipe, const Target& target, const Layout& lay
 
 }  // namespace
 
+bool takes_cubin(const Target& target, const Binary& binary) {
+  return cubin_runs_on(binary.architecture, target.architecture.number) &&
+         binary.nvrtc_version / 1000 <= highest_major(target);
+}
+
+bool takes_ptx(const Target& target, const Binary& binary) {
+  return binary.architecture <= target.architecture.number && binary.nvrtc_version <= target.driver_version;
+}
+
 cache::Key key_of(const Recipe& recipe) {
   return {recipe.signature.identity, Hasher().add(recipe.generator, kVariantFormat, kNvrtcOptions).hash()};
 }
@@ -167,7 +198,8 @@ Variant find_or_compile(const Recipe& recipe, const Target& target, const Layout
   }
   const Compiler compiler = compiler_for(target);
   const cache::Address address = variant_address(recipe, target, layout, compiler.nvrtc.version() / 1000);
-  cache::Fetched fetched = store.get_or_build(address, [&] { return compile_entry(recipe, target, layout, compiler); });
+  cache::Fetched fetched =
+      store.get_or_build(address, [&] { return compile_entry(recipe, target, layout, compiler, Twins::reuse); });
   std::optional<Variant> variant = read_at(address, std::move(fetched.entry), recipe);
   if (!variant || !runs_on(*variant, target)) return recompile(recipe, target, layout);
   variant->cache_hit = fetched.hit;
@@ -177,7 +209,7 @@ Variant find_or_compile(const Recipe& recipe, const Target& target, const Layout
 Variant recompile(const Recipe& recipe, const Target& target, const Layout& layout) {
   const Compiler compiler = compiler_for(target);
   const cache::Address address = variant_address(recipe, target, layout, compiler.nvrtc.version() / 1000);
-  cache::Entry entry = compile_entry(recipe, target, layout, compiler);
+  cache::Entry entry = compile_entry(recipe, target, layout, compiler, Twins::ignore);
   cache::Store().replace(address, entry);
   std::optional<Variant> variant = read_at(address, std::move(entry), recipe);
   if (!variant) {

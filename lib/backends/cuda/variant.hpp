@@ -14,6 +14,10 @@ struct Target {
   int driver_version = 0;  ///< 0 when compiling ahead of time, for a GPU that is not here.
 };
 
+/// Whether the target's driver should load that form of the binary.
+bool takes_cubin(const Target& target, const Binary& binary);
+bool takes_ptx(const Target& target, const Binary& binary);
+
 struct Variant {
   Layout layout;
   LaunchDescription launch;
@@ -31,6 +35,7 @@ cache::Key key_of(const Recipe& recipe);
 std::string standalone_source(const KernelSource& source);
 
 /// From the cache, which takes neither tracing nor NVRTC, or else compiled into it.
+/// A layout whose source the cache holds under another is generated, but not compiled again.
 /// Fails with `Code::unavailable` if it is not there and no NVRTC can compile it.
 Variant find_or_compile(const Recipe& recipe, const Target& target, const Layout& layout);
 

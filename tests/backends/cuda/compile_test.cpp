@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "backends/cuda/ahead_of_time.hpp"
+#include "backends/cuda/device.hpp"
 #include "backends/cuda/diagnosis.hpp"
 #include "backends/cuda/emulated_gpu.hpp"
 #include "backends/cuda/variant.hpp"
@@ -219,6 +220,105 @@ TEST_CASE("a substitute must fit the device's shared memory") {
   cuda::compile(toy.recipe(), {.gpu = {.tier = Tier::minimal}}, "sm_80");
   const ScopedVariable no_nvrtc = without_nvrtc();
   CHECK(launch_for(*prepare_toy(toy), toy, 3).shared_bytes == 0);
+}
+
+TEST_CASE("Tegra and desktop GPUs take each other's PTX, never each other's cubins") {
+  EmulatedGpu gpu;
+  const Toy toy;
+  const auto runs_without_nvrtc = [&](int architecture) {
+    gpu.restart({.devices = {{architecture}}});
+    const ScopedVariable no_nvrtc = without_nvrtc();
+    return computes(*prepare_toy(toy), toy);
+  };
+  SECTION("an Orin is given sm_80") {
+    cuda::compile(toy.recipe(), {}, "sm_80");
+    CHECK(runs_without_nvrtc(87));
+  }
+  SECTION("an RTX 4090 is given sm_87") {
+    cuda::compile(toy.recipe(), {}, "sm_87");
+    CHECK(runs_without_nvrtc(89));
+  }
+  SECTION("an RTX 4090 is given sm_87 and sm_80, and prefers the cubin") {
+    cuda::compile(toy.recipe(), {}, "sm_87");
+    cuda::compile(toy.recipe(), {.gpu = {.samples_per_block = 8}}, "sm_80");
+    CHECK(runs_without_nvrtc(89));
+    CHECK(emulator::launches().at(0).shared_bytes == 8 * 5 * 4);
+  }
+  SECTION("an Orin whose driver cannot read that PTX is told what to compile") {
+    cuda::compile(toy.recipe(), {}, "sm_80");
+    edit_details([](nlohmann::json& details) { details["binary"]["nvrtc_version"] = 13020; });
+    CHECK_THAT(message_of(Code::unavailable, [&] { runs_without_nvrtc(87); }), ContainsSubstring("--arch sm_87"));
+  }
+}
+
+TEST_CASE("a device that NVRTC does not know is compiled for as the newest that it can run") {
+  const std::array known = {75, 80, 86, 87, 90, 100, 101, 120};
+  CHECK(cuda::architecture_to_compile(known, 87) == 87);
+  CHECK(cuda::architecture_to_compile(known, 89) == 86);
+  CHECK(cuda::architecture_to_compile(known, 103) == 100);
+  CHECK(cuda::architecture_to_compile(known, 150) == 120);
+  CHECK_FALSE(cuda::architecture_to_compile(known, 72));
+}
+
+TEST_CASE("layouts that generate the same source share one compile") {
+  const EmulatedGpu gpu;
+  const Toy toy;
+  const auto registers = [&](const GpuOptions& options, const char* architecture = "sm_90") {
+    return cuda::compile(toy.recipe(), {.gpu = options}, architecture).registers;
+  };
+  registers({});
+  edit_details([](nlohmann::json& details) { details["resources"]["registers"] = 201; });  // No compile gives this.
+  CHECK(registers({.samples_per_block = 32}) == 201);
+  CHECK(registers({.samples_per_block = 16}) != 201);
+  CHECK(registers({}, "sm_80") != 201);
+}
+
+TEST_CASE("a cubin that the driver refuses gives way to its PTX") {
+  const EmulatedGpu gpu;
+  const Toy toy;
+  emulator::fail_call("cuModuleLoadData", CUDA_ERROR_NO_BINARY_FOR_GPU);
+  CHECK(computes(*prepare_toy(toy), toy));
+
+  const ScopedVariable no_nvrtc = without_nvrtc();
+  emulator::fail_call("cuModuleLoadData", CUDA_ERROR_NO_BINARY_FOR_GPU);
+  CHECK(computes(*prepare_toy(toy), toy));
+
+  for (const int call : {1, 2}) emulator::fail_call("cuModuleLoadData", CUDA_ERROR_INVALID_IMAGE, call);
+  CHECK_THAT(message_of(Code::unavailable, [&] { prepare_toy(toy); }),
+             ContainsSubstring("CUDA_ERROR_INVALID_IMAGE") && ContainsSubstring("no NVRTC"));
+}
+
+TEST_CASE("Thor's first name and sm_107 are architectures, with the limits that their devices report") {
+  const int number = GENERATE(101, 107);
+  const EmulatedGpu gpu({.devices = {{number}}});
+  const cuda::Architecture named = cuda::Architecture::named(fmt::format("sm_{}", number));
+  const cuda::Architecture reported = cuda::query_device(0).architecture;
+  CHECK(named.block_shared == reported.block_shared);
+  CHECK(named.multiprocessor_threads == reported.multiprocessor_threads);
+  CHECK(named.multiprocessor_blocks == reported.multiprocessor_blocks);
+  CHECK(computes(*prepare_toy({}), {}));
+}
+
+TEST_CASE("a substitute has the very layout if it can, else the nearest samples, else the nearest class of batch") {
+  using enum cuda::BatchClass;
+  const EmulatedGpu gpu;
+  const cuda::Target target = {cuda::Architecture::named("sm_90"), 13000};
+  const auto layout = [](int samples, cuda::BatchClass batch_class, bool exact = false) {
+    return cuda::Layout{Tier::shared, 4096, samples, exact, batch_class};
+  };
+  for (const cuda::Layout& stored : {layout(4, small), layout(32, small), layout(32, medium)}) {
+    cuda::find_or_compile(Toy{.release = 2}.recipe(), target, stored);
+  }
+  cuda::find_or_compile(Toy{.release = 1}.recipe(), target, layout(4, medium, true));
+
+  const ScopedVariable no_nvrtc = without_nvrtc();
+  const auto substitute_for = [&](const cuda::Layout& wanted) {
+    return cuda::find_compile_or_substitute(Toy{.release = 2}.recipe(), target, wanted, {}).layout;
+  };
+  CHECK(substitute_for(layout(4, medium, true)) == layout(4, medium, true));
+  CHECK(substitute_for(layout(16, medium)) == layout(32, medium));
+  CHECK(substitute_for(layout(32, large)) == layout(32, medium));
+  CHECK(substitute_for(layout(32, small, true)) == layout(32, small));
 }
 
 TEST_CASE("a device newer than NVRTC gets PTX") {

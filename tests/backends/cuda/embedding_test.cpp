@@ -1,6 +1,7 @@
 // Living inside a program that uses CUDA itself: contexts, streams, graphs and failures.
 #include <set>
 #include <thread>
+#include <utility>
 
 #include "backends/cuda/emulated_gpu.hpp"
 #include "backends/cuda/tuner.hpp"
@@ -46,8 +47,8 @@ TEST_CASE("launch works on the caller's stream and strided arrays, and only laun
     std::set<std::string> calls;
     for (const emulator::Call& call : emulator::calls()) calls.insert(call.name);
     CHECK(calls.erase("cuPointerGetAttributes") == (first ? 1 : 0));
-    CHECK(calls == std::set<std::string>{"cuCtxGetId", "cuCtxPushCurrent", "cuStreamIsCapturing", "cuLaunchKernel",
-                                         "cuCtxPopCurrent"});
+    CHECK(calls == std::set<std::string>{"cuDevicePrimaryCtxGetState", "cuCtxGetId", "cuCtxPushCurrent",
+                                         "cuStreamIsCapturing", "cuLaunchKernel", "cuCtxPopCurrent"});
     CHECK(arrays.hold_the_result(host.stream));
     CHECK(emulator::launches().at(0).stream == host.stream);
   }
@@ -140,30 +141,71 @@ TEST_CASE("a kernel lives in the caller's own context, and works from threads th
 }
 
 TEST_CASE("a kernel outlives the caller's hold on the primary context, but not a context of the caller's own") {
-  EmulatedGpu gpu;
+  const EmulatedGpu gpu;
   std::shared_ptr<Runner> in_primary;
   std::shared_ptr<Runner> in_created;
+  CUcontext destroyed = nullptr;
   {
     const HostContext primary;
     in_primary = prepare_toy({});
     const HostContext created(HostContext::created);
     in_created = prepare_toy({});
+    destroyed = created.handle;
     CHECK(emulator::live_resources().primary_retains == 2);
   }
   CHECK(computes(*in_primary, {}));
   CHECK(current_context() == nullptr);
+  cuda::release_unused();  // It must not give the driver the dangling handle.
+
+  // Using the kernel is defined only once a new context has taken over that handle.
+  const HostContext successor(HostContext::created);
+  REQUIRE(successor.handle == destroyed);
   CHECK_THAT(message_of(Code::device, [&] { computes(*in_created, {}); }), ContainsSubstring("has been destroyed"));
-  gpu.expected_findings = 1;
+  CHECK(computes(*prepare_toy({}), {}));
 }
 
 TEST_CASE("a reset of the primary context ends its kernels, and new ones work") {
   const EmulatedGpu gpu;
+  std::optional<HostContext> host;
+  if (GENERATE(false, true)) {  // As cudaDeviceReset finds it: current to the thread.
+    host.emplace();
+    REQUIRE_CUDA(cuStreamDestroy(std::exchange(host->stream, nullptr)));
+  }
   const auto before = prepare_toy({});
+  const auto refusal = [&] { return message_of(Code::device, [&] { computes(*before, {}); }); };
   CHECK(computes(*before, {}));
   REQUIRE_CUDA(cuDevicePrimaryCtxReset(0));
-  const auto after = prepare_toy({});
-  CHECK(computes(*after, {}));
-  CHECK_THAT(message_of(Code::device, [&] { computes(*before, {}); }), ContainsSubstring("destroyed or reset"));
+  CHECK_THAT(refusal(), ContainsSubstring("destroyed or reset"));
+  if (GENERATE(false, true)) cuda::release_unused();
+
+  CHECK(computes(*prepare_toy({}), {}));
+  CHECK_THAT(refusal(), ContainsSubstring("destroyed or reset"));
+  CHECK(current_context() == (host ? host->handle : nullptr));
+}
+
+TEST_CASE("a kernel's stack is reserved when it is loaded, and the limit never falls") {
+  const EmulatedGpu gpu;
+  const HostContext host;
+  const auto stack_limit = [] {
+    std::size_t bytes = 0;
+    REQUIRE_CUDA(cuCtxGetLimit(&bytes, CU_LIMIT_STACK_SIZE));
+    return bytes;
+  };
+  prepare_toy({});
+  CHECK(emulator::count_calls("cuCtxSetLimit") == 0);
+
+  const Toy deep{.frame_bytes = 4000};
+  CHECK_FALSE(launch_for(*prepare_toy(deep), deep, 10).grew_stack);
+  CHECK(stack_limit() >= 4000);
+  REQUIRE_CUDA(cuCtxSetLimit(CU_LIMIT_STACK_SIZE, 9000));
+  const auto runner = prepare_toy(deep);
+  CHECK(stack_limit() == 9000);
+
+  REQUIRE_CUDA(cuCtxSetLimit(CU_LIMIT_STACK_SIZE, 1024));
+  CHECK(launch_for(*runner, deep, 10).grew_stack);
+  REQUIRE_CUDA(cuCtxSetLimit(CU_LIMIT_STACK_SIZE, 1024));
+  emulator::fail_call("cuCtxSetLimit", CUDA_ERROR_OUT_OF_MEMORY);
+  CHECK_THAT(message_of(Code::out_of_memory, [&] { prepare_toy(deep); }), ContainsSubstring("bytes of stack"));
 }
 
 TEST_CASE("each GPU gets its own kernel, whichever context is current") {

@@ -102,7 +102,7 @@ class HostContext {
   HostContext(const HostContext&) = delete;
   HostContext& operator=(const HostContext&) = delete;
   ~HostContext() {
-    cuStreamDestroy(stream);
+    if (stream != nullptr) cuStreamDestroy(stream);
     CUcontext popped = nullptr;
     cuCtxPopCurrent(&popped);
     CHECK(popped == handle);

@@ -25,6 +25,10 @@ extern __shared__ REAL shared[];
 
 extern "C" __global__ void __launch_bounds__(BOUND) toy(const Arguments a) {
   REAL* arena = SPILLED ? a.workspace + (long long)blockIdx.x * S * W : shared;
+#if FRAME
+  volatile char frame[FRAME];
+  frame[a.batch % FRAME] = 0;
+#endif
   const long long steps = TIMED ? a.steps : 1;
   for (long long first = (long long)blockIdx.x * S; first < a.batch; first += (long long)gridDim.x * S) {
     const int count = (a.batch - first < S ? (int)(a.batch - first) : S) * W;
@@ -53,7 +57,8 @@ struct Toy {
   bool timed = false;
   Dtype dtype = Dtype::f32;
   int gain = 2;
-  int release = 1;  ///< Stands for the generator's sources.
+  int release = 1;      ///< Stands for the generator's sources.
+  int frame_bytes = 0;  ///< Of a thread's local memory.
   std::shared_ptr<std::atomic<int>> generations = std::make_shared<std::atomic<int>>(0);
 
   cuda::Recipe recipe() const {
@@ -64,7 +69,7 @@ struct Toy {
                           .dtype = dtype,
                           .inputs = {{"x", shape}, {"c", {}}},
                           .outputs = {{"y", shape}},
-                          .identity = Hasher().add(width, timed, dtype, gain).hash()},
+                          .identity = Hasher().add(width, timed, dtype, gain, frame_bytes).hash()},
             .generator = Hasher().add(release).hash(),
             .generate = [toy = *this](const cuda::Layout& layout) { return toy.generate(layout); }};
   }
@@ -78,7 +83,7 @@ struct Toy {
         .macros = {dtype == Dtype::f32 ? "REAL=float" : "REAL=double", fmt::format("W={}", width),
                    fmt::format("S={}", layout.max_samples), fmt::format("TIMED={:d}", timed),
                    fmt::format("SPILLED={:d}", spilled), fmt::format("GAIN={}", gain),
-                   fmt::format("BOUND={}", cuda::launch_bound(layout.tier))},
+                   fmt::format("FRAME={}", frame_bytes), fmt::format("BOUND={}", cuda::launch_bound(layout.tier))},
         .launch = {.entry = "toy",
                    .samples_per_block = layout.max_samples,
                    .useful_warps = 2,

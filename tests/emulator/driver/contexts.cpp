@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "emulator/driver/state.hpp"
 
 namespace dynjit::emulator {
@@ -5,8 +7,9 @@ namespace {
 
 Context& create_context(CUdevice device, bool is_primary) {
   device_at(device);
-  const auto handle = new_handle<CUcontext>();
-  return state().contexts[handle] = {handle, ++process().last_id, device, is_primary};
+  auto& destroyed = state().destroyed_contexts;
+  const auto handle = destroyed.empty() ? new_handle<CUcontext>() : destroyed.extract(destroyed.begin()).key();
+  return state().contexts[handle] = {handle, ++process().last_id, device, is_primary, 0, !is_primary};
 }
 
 Context& primary_of(CUdevice device) {
@@ -25,13 +28,13 @@ Context& context_of(CUcontext handle) {
 }
 
 Context& active(Context* context) {
-  if (context == nullptr || !context->is_active()) {
+  if (context == nullptr || !context->is_active) {
     refuse(Fault::wrong_context, CUDA_ERROR_CONTEXT_IS_DESTROYED, "the context has been destroyed");
   }
   return *context;
 }
 
-/// Frees all that the context holds, and leaves it as good as new.
+/// Frees all that the context holds, and leaves it inactive.
 void clear_context(Context& context) {
   finish_all(&context);
   const auto erase_own = [&](auto&... objects) {
@@ -40,7 +43,17 @@ void clear_context(Context& context) {
   State& all = state();
   erase_own(all.streams, all.events, all.graphs, all.executables, all.kernels, all.modules, all.pinned);
   process().memory.remove_all(context.id);
-  context = {context.handle, ++process().last_id, context.device, context.is_primary, context.retains};
+  context = {context.handle, context.id, context.device, context.is_primary, context.retains, false};
+}
+
+/// Asking for the id of a context that has ended is undefined. The answer here is the worst one: that it still lives.
+std::uint64_t id_of(CUcontext handle) {
+  const auto destroyed = state().destroyed_contexts.find(handle);
+  const bool is_destroyed = destroyed != state().destroyed_contexts.end();
+  if (is_destroyed || !context_of(handle).is_active) {
+    report({Fault::wrong_context, "cuCtxGetId: the context has been destroyed, so the call is undefined"});
+  }
+  return is_destroyed ? destroyed->second : context_of(handle).id;
 }
 
 CUresult create_current_context(CUcontext* handle, CUdevice device) {
@@ -71,6 +84,11 @@ Context& current_context() {
   return context;
 }
 
+void set_stack_limit(Context& context, std::size_t bytes) {
+  finish_all(&context);
+  context.stack_limit = bytes;
+}
+
 void check_healthy(const Context& context) {
   if (context.sticky_error != CUDA_SUCCESS) throw Failure{context.sticky_error};
 }
@@ -81,8 +99,10 @@ using namespace dynjit::emulator;
 
 DRIVER_API cuDevicePrimaryCtxRetain(CUcontext* handle, CUdevice device) {
   return driver_call("cuDevicePrimaryCtxRetain", [&] {
-    output(handle) = primary_of(device).handle;
-    ++primary_of(device).retains;
+    Context& context = primary_of(device);
+    output(handle) = context.handle;
+    ++context.retains;
+    if (!std::exchange(context.is_active, true)) context.id = ++process().last_id;
   });
 }
 
@@ -101,7 +121,7 @@ DRIVER_API cuDevicePrimaryCtxReset_v2(CUdevice device) {
 
 DRIVER_API cuDevicePrimaryCtxGetState(CUdevice device, unsigned* flags, int* is_active) {
   return driver_call("cuDevicePrimaryCtxGetState", [&] {
-    output(is_active) = primary_of(device).is_active();
+    output(is_active) = primary_of(device).is_active;
     output(flags) = 0;
   });
 }
@@ -122,6 +142,7 @@ DRIVER_API cuCtxDestroy_v2(CUcontext handle) {
     if (context.is_primary) refuse(Fault::wrong_context, CUDA_ERROR_INVALID_CONTEXT, "a primary context is released");
     if (find_current_context() == &context) thread_state().contexts.pop_back();
     clear_context(context);
+    state().destroyed_contexts[handle] = context.id;
     state().contexts.erase(handle);
   });
 }
@@ -156,12 +177,34 @@ DRIVER_API cuCtxGetCurrent(CUcontext* handle) {
 }
 
 DRIVER_API cuCtxGetDevice(CUdevice* device) {
-  return driver_call("cuCtxGetDevice", [&] { output(device) = any_current_context().device; });
+  return driver_call("cuCtxGetDevice", [&] {
+    // No finding, since asking is the way to learn that the current context has ended.
+    const Context* context = find_current_context();
+    if (!thread_state().contexts.empty() && (context == nullptr || !context->is_active)) {
+      throw Failure{CUDA_ERROR_CONTEXT_IS_DESTROYED};
+    }
+    output(device) = any_current_context().device;
+  });
 }
 
 DRIVER_API cuCtxGetId(CUcontext handle, unsigned long long* id) {
-  return driver_call(
-      "cuCtxGetId", [&] { output(id) = (handle != nullptr ? active(&context_of(handle)) : any_current_context()).id; });
+  return driver_call("cuCtxGetId", [&] { output(id) = handle != nullptr ? id_of(handle) : any_current_context().id; });
+}
+
+DRIVER_API cuCtxGetLimit(std::size_t* value, CUlimit limit) {
+  return driver_call("cuCtxGetLimit", [&] {
+    require(limit == CU_LIMIT_STACK_SIZE, "the emulator does not know this limit");
+    output(value) = current_context().stack_limit;
+  });
+}
+
+DRIVER_API cuCtxSetLimit(CUlimit limit, std::size_t value) {
+  return driver_call("cuCtxSetLimit", [&] {
+    require(limit == CU_LIMIT_STACK_SIZE, "the emulator does not know this limit");
+    Context& context = current_context();
+    check_unsafe_call();
+    set_stack_limit(context, value);
+  });
 }
 
 DRIVER_API cuCtxEnablePeerAccess(CUcontext handle, unsigned flags) {

@@ -25,6 +25,8 @@ Limits limits_of(const Device& device) {
   if (architecture == 80) return {163 * kKiB, 164 * kKiB, kKiB, 2048, 32};
   if (architecture == 87) return {163 * kKiB, 164 * kKiB, kKiB, 1536, 16};
   if (architecture < 89) return {99 * kKiB, 100 * kKiB, kKiB, 1536, 16};
+  if (architecture == 101 || architecture == 110) return {227 * kKiB, 228 * kKiB, kKiB, 1536, 24};
+  if (architecture == 107) return {227 * kKiB, 228 * kKiB, kKiB, 1024, 16};
   if (architecture >= 90 && architecture < 120) return {227 * kKiB, 228 * kKiB, kKiB, 2048, 32};
   return {99 * kKiB, 100 * kKiB, kKiB, 1536, 24};
 }

@@ -143,7 +143,7 @@ DRIVER_API cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunc
         {CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, max_threads(kernel)},
         {CU_FUNC_ATTRIBUTE_NUM_REGS, kernel.registers},
         {CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, kernel.function->static_shared_bytes},
-        {CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, kernel.function->local_bytes},
+        {CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, kernel.stack_bytes},
         {CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, kernel.max_dynamic_shared_bytes}};
     require(attributes.contains(attribute), "the emulator does not know this attribute");
     output(value) = attributes.at(attribute);
@@ -179,13 +179,17 @@ DRIVER_API cuLaunchKernel(CUfunction handle, unsigned grid_x, unsigned grid_y, u
     const Kernel& kernel = own_kernel(handle);
     const Shape shape{{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes};
     check_shape(kernel, shape);
+    Stream& on = own_stream(stream);
+    const bool grows_stack = std::cmp_greater(kernel.stack_bytes, kernel.context->stack_limit);
+    if (grows_stack) set_stack_limit(*kernel.context, kernel.stack_bytes);
     const Launch launch{.kernel = kernel.function->name,
                         .grid = shape.blocks(),
                         .block = static_cast<int>(shape.threads()),
                         .shared_bytes = shared_bytes,
                         .device = kernel.context->device,
-                        .parameters = pack_parameters(*kernel.function, values, extra)};
-    submit(own_stream(stream), [=, execute = state().configuration.execute](CUstream run_on, bool from_graph) {
+                        .parameters = pack_parameters(*kernel.function, values, extra),
+                        .grew_stack = grows_stack};
+    submit(on, [=, execute = state().configuration.execute](CUstream run_on, bool from_graph) {
       Launch placed = launch;
       placed.stream = run_on;
       placed.from_graph = from_graph;

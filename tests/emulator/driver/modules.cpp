@@ -12,6 +12,9 @@ namespace {
 /// For kernels that come as PTX, whose registers only a real driver's compiler could tell.
 constexpr int kAssumedRegisters = 32;
 
+// Attributes of a cubin's kernels. The stack includes the frames of the functions that the kernel calls.
+constexpr std::uint8_t kRegisterCount = 0x2f, kStackBytes = 0x12;
+
 class Cubin {
  public:
   explicit Cubin(const char* image) : image_(image), header_(at<Elf64_Ehdr>(0)) {
@@ -27,16 +30,16 @@ class Cubin {
   int architecture() const { return header_.e_flags >> (header_.e_ident[EI_ABIVERSION] >= 8 ? 8 : 0) & 0xff; }
 
   /// .nv.info is a list of {format, attribute, 16 bits}, where format 4 is followed by that many bytes.
-  std::map<std::string, int, std::less<>> registers() const {
-    constexpr std::uint8_t kSizedFormat = 4, kRegisterCount = 0x2f;
-    std::map<std::string, int, std::less<>> counts;
+  ByKernel values_of(std::uint8_t attribute) const {
+    constexpr std::uint8_t kSizedFormat = 4;
+    ByKernel counts;
     for (int index = 0; index < header_.e_shnum; ++index) {
       const Elf64_Shdr info = section(index);
       if (text(header_.e_shstrndx, info.sh_name) != ".nv.info") continue;
       const Elf64_Shdr symbols = symbol_table();  // In cubins of CUDA 12.1, sh_link does not name it.
       for (std::uint64_t offset = info.sh_offset; offset < info.sh_offset + info.sh_size; offset += 4) {
         if (at<std::uint8_t>(offset) != kSizedFormat) continue;
-        if (at<std::uint8_t>(offset + 1) == kRegisterCount) {
+        if (at<std::uint8_t>(offset + 1) == attribute) {
           const auto symbol = at<Elf64_Sym>(symbols.sh_offset + at<std::uint32_t>(offset + 4) * sizeof(Elf64_Sym));
           counts[text(symbols.sh_link, symbol.st_name)] = at<std::int32_t>(offset + 8);
         }
@@ -100,6 +103,8 @@ void check_versions(const Program& program, bool is_cubin, int architecture) {
   }
 }
 
+bool is_tegra(int architecture) { return architecture == 72 || architecture == 87 || architecture == 101; }
+
 void free_variables(const Program& program) {
   for (const auto& [name, address] : program.globals) process().memory.remove(address);
 }
@@ -114,12 +119,14 @@ void load(CUmodule& handle, const char* image) {
   std::string ptx;
   if (is_cubin) {
     const Cubin cubin(image);
-    if (cubin.architecture() / 10 != architecture / 10 || cubin.architecture() > architecture) {
+    if (cubin.architecture() / 10 != architecture / 10 || cubin.architecture() > architecture ||
+        is_tegra(cubin.architecture()) != is_tegra(architecture)) {
       refuse(Fault::bad_image, CUDA_ERROR_NO_BINARY_FOR_GPU, "a cubin for sm_{} does not run on sm_{}",
              cubin.architecture(), architecture);
     }
     ptx = ptx_of(cubin);
-    module.registers = cubin.registers();
+    module.registers = cubin.values_of(kRegisterCount);
+    module.stack_bytes = cubin.values_of(kStackBytes);
   }
   module.program = load_program(is_cubin ? ptx.c_str() : image, process().memory, context.id);
   try {
@@ -145,10 +152,16 @@ CUfunction kernel_of(CUmodule handle, const Function& function) {
     if (kernel.function == &function) return known;
   }
   const Module& module = state().modules.at(handle);
-  const auto registers = module.registers.find(function.name);
+  const auto value_in = [&](const ByKernel& values, int otherwise) {
+    const auto found = values.find(function.name);
+    return found == values.end() ? otherwise : found->second;
+  };
   const auto made = new_handle<CUfunction>();
-  state().kernels[made] = {module.context, handle, &function,
-                           registers == module.registers.end() ? kAssumedRegisters : registers->second,
+  state().kernels[made] = {module.context,
+                           handle,
+                           &function,
+                           value_in(module.registers, kAssumedRegisters),
+                           value_in(module.stack_bytes, static_cast<int>(function.local_bytes)),
                            kDefaultSharedBytes - static_cast<int>(function.static_shared_bytes)};
   return made;
 }

@@ -18,12 +18,12 @@ struct Context {
   int device = 0;
   bool is_primary = false;
   int retains = 0;
+  bool is_active = true;  ///< A primary context is not, from a reset or its last release until it is retained again.
+  std::size_t stack_limit = 1024;  ///< Bytes for each thread.
   CUresult sticky_error = CUDA_SUCCESS;
   std::int64_t device_bytes = 0;
   std::map<std::thread::id, CUstream> default_streams;  ///< The legacy one is that of no thread.
   std::set<std::uint64_t> peers;                        ///< The ids of the contexts whose memory its kernels may use.
-
-  bool is_active() const { return !is_primary || retains > 0; }
 };
 
 /// What a piece of work does. It returns the milliseconds that events see it take.
@@ -76,10 +76,13 @@ struct Graph {
   std::vector<Action> actions;
 };
 
+using ByKernel = std::map<std::string, int, std::less<>>;
+
 struct Module {
   Context* context = nullptr;
   Program program;
-  std::map<std::string, int, std::less<>> registers;  ///< By kernel; empty unless it came as a cubin.
+  ByKernel registers;  ///< Like the next, empty unless it came as a cubin.
+  ByKernel stack_bytes;
 };
 
 struct Kernel {
@@ -87,6 +90,7 @@ struct Kernel {
   CUmodule module = nullptr;
   const Function* function = nullptr;
   int registers = 0;
+  int stack_bytes = 0;
   int max_dynamic_shared_bytes = 0;
 };
 
@@ -113,6 +117,7 @@ struct State {
   std::map<std::string, std::string> images;  ///< PTX, by the hash of its cubin.
 
   std::map<CUcontext, Context> contexts;
+  std::map<CUcontext, std::uint64_t> destroyed_contexts;  ///< With their ids. New contexts take these handles.
   std::map<CUstream, Stream> streams;
   std::vector<CUstream> destroyed_streams;  ///< The last one is the next stream's handle.
   std::map<CUevent, Event> events;
@@ -204,6 +209,8 @@ Context& any_current_context();
 Context& current_context();
 /// Fails with the context's sticky error, if it has one.
 void check_healthy(const Context& context);
+/// Waits for the context's work, since the threads' local memory is allocated anew.
+void set_stack_limit(Context& context, std::size_t bytes);
 
 // Streams.
 
