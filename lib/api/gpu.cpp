@@ -1,5 +1,6 @@
 #include "dynjit/gpu.hpp"
 
+#include "api/model_state.hpp"
 #include "api/recipe.hpp"
 #include "backends/cuda/ahead_of_time.hpp"
 #include "backends/cuda/diagnosis.hpp"
@@ -10,17 +11,20 @@ namespace dynjit::gpu {
 
 CompileReport compile(const Model& model, std::string_view algorithm, Dtype dtype, const KernelOptions& options,
                       std::string_view architecture) {
-  return cuda::compile(make_recipe(model, algorithm, dtype, options), options, architecture);
+  return cuda::compile(make_recipe(model, algorithm, dtype, options), model.state().with_defaults(options),
+                       architecture);
 }
 
 std::string cuda_source(const Model& model, std::string_view algorithm, Dtype dtype, const KernelOptions& options,
                         std::string_view architecture) {
-  return cuda::source_text(make_recipe(model, algorithm, dtype, options), options, architecture);
+  return cuda::source_text(make_recipe(model, algorithm, dtype, options), model.state().with_defaults(options),
+                           architecture);
 }
 
 TuneResult tune(const Model& model, std::string_view algorithm, Dtype dtype, const KernelOptions& options,
                 const TuneOptions& tuning) {
-  return cuda::tune(make_recipe(model, algorithm, dtype, options), options.executor.device, options.gpu, tuning);
+  const int device = model.state().with_defaults(options).executor.device;
+  return cuda::tune(make_recipe(model, algorithm, dtype, options), device, options.gpu, tuning);
 }
 
 Diagnosis diagnose() { return cuda::diagnose(); }

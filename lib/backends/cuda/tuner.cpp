@@ -7,6 +7,7 @@
 #include "backends/cuda/layout.hpp"
 #include "backends/cuda/packed_arrays.hpp"
 #include "backends/cuda/timing_rig.hpp"
+#include "backends/cuda/tuning_record.hpp"
 #include "cache/store.hpp"
 #include "support/fail.hpp"
 #include "support/log.hpp"
@@ -34,19 +35,6 @@ class Budget {
   double seconds_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
-
-/// A record serves every device of one model. Its format is in its name, so that releases leave each other's alone.
-cache::Address tuning_address(const Recipe& recipe, const Device& device, std::string_view kind, Hasher scope) {
-  const std::string digits = scope.add(device.name, device.multiprocessors).hash().hex().substr(0, 16);
-  return {key_of(recipe), fmt::format("tuning-v{}-{}-{}-{}", kTuningFormat,
-                                      architecture_name(device.architecture.number), kind, digits)};
-}
-
-cache::Address search_address(const Recipe& recipe, const Device& device, const GpuOptions& fixed) {
-  return tuning_address(recipe, device, "search",
-                        Hasher().add(fixed.tier ? name_of(*fixed.tier) : "", fixed.shared_budget.value_or(-1),
-                                     fixed.samples_per_block, fixed.block_size));
-}
 
 bool has_time_axis(const Signature& signature) {
   const auto per_step = [](const ArrayInfo& array) { return array.per_step(); };
@@ -216,7 +204,7 @@ gpu::TuneResult tune(const Recipe& recipe, int ordinal, const GpuOptions& option
     }
   }
 
-  const cache::Address address = search_address(recipe, device, options);
+  const cache::Address address = TuningRecord::of_search(recipe, device, options).address();
   if (!cache::Store().replace(address, tuning_entry(signature, device.architecture.number, contest->tuning()))) {
     log(LogLevel::warning, "the tuning of {} was not stored, so no kernel will use it; check DYNJIT_CACHE_DIR",
         signature.algorithm);
@@ -234,18 +222,14 @@ gpu::TuneResult tune(const Recipe& recipe, int ordinal, const GpuOptions& option
 }
 
 std::optional<Tuning> stored_search(const Recipe& recipe, const Device& device, const GpuOptions& options) {
-  const std::optional<cache::Entry> entry = cache::Store().find(search_address(recipe, device, options));
-  return entry ? read_tuning(*entry) : std::nullopt;
+  return TuningRecord::of_search(recipe, device, options).find();
 }
 
 std::optional<Tuning> tuned_block_sizes(const SharedContext& context, const Recipe& recipe, const Variant& variant,
                                         const std::shared_ptr<const LoadedKernel>& kernel, const GpuOptions& options) {
   const Device& device = context->device();
-  const cache::Store store;
-  const cache::Address address =
-      tuning_address(recipe, device, "blocks", Hasher().add(variant.address.key.generator, variant.address.variant));
-  const std::optional<cache::Entry> stored = store.find(address);
-  std::optional<Tuning> tuning = stored ? read_tuning(*stored) : std::nullopt;
+  const TuningRecord record = TuningRecord::of_block_sizes(recipe, device, variant);
+  std::optional<Tuning> tuning = record.find();
   if (tuning || !options.autotune) return tuning;
 
   const auto timed = [&] {
@@ -253,9 +237,13 @@ std::optional<Tuning> tuned_block_sizes(const SharedContext& context, const Reci
                         time_block_sizes(context, recipe.signature, kernel));
   };
   try {
-    const cache::Entry entry = stored ? timed() : store.get_or_build(address, timed).entry;
-    if (stored) store.replace(address, entry);
-    tuning = read_tuning(entry);
+    const cache::Store store;
+    tuning = read_tuning(store.get_or_build(record.address(), timed).entry);
+    if (!tuning) {  // An unreadable record was in its place.
+      const cache::Entry entry = timed();
+      store.replace(record.address(), entry);
+      tuning = read_tuning(entry);
+    }
   } catch (const Error& error) {
     if (error.code() != Code::out_of_memory) throw;
     log(LogLevel::info, "{} runs untuned: {}", recipe.signature.algorithm, error.what());

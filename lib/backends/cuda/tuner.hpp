@@ -10,7 +10,8 @@ namespace dynjit::cuda {
 /// The wide search, over tiers, samples per block and block sizes. It stores its winners.
 gpu::TuneResult tune(const Recipe& recipe, int ordinal, const GpuOptions& options, const gpu::TuneOptions& tuning);
 
-/// What `tune` stored for a device of this kind, with the same options held fixed.
+/// What `tune` stored for a device of this kind, with the same options held fixed. Until this release has stored one,
+/// an earlier release's serves.
 std::optional<Tuning> stored_search(const Recipe& recipe, const Device& device, const GpuOptions& options);
 
 /// The block sizes of one variant: those stored, else timed now if the options allow it. Call it once entered.

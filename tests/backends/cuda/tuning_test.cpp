@@ -155,6 +155,25 @@ TEST_CASE("a kernel still runs when there is no memory to tune it, or its record
   CHECK(launch_for(*prepare_toy(toy), toy, 10).block == 128);
 }
 
+TEST_CASE("an earlier release's search serves until this one has its own, but its block sizes are for its own code") {
+  const EmulatedGpu gpu(kTimingOnly);
+  const Toy earlier{.release = 1};
+  const Toy later{.release = 2};
+  const GpuOptions fixed = {.tier = Tier::shared, .samples_per_block = 32, .autotune = false};
+  const auto search = [&](const Toy& toy, int best) {
+    favour_blocks(best, best);
+    cuda::tune(toy.recipe(), 0, fixed, {.batches = {64}});
+  };
+  search(earlier, 128);
+  CHECK(launch_for(*prepare_toy(later, fixed), later, 64).block == 128);
+  search(later, 192);
+  CHECK(launch_for(*prepare_toy(earlier, fixed), earlier, 64).block == 128);
+  CHECK(launch_for(*prepare_toy(later, fixed), later, 64).block == 192);
+
+  REQUIRE(launch_for(*prepare_toy(earlier, {}), earlier, 64).block == 192);
+  CHECK(launch_for(*prepare_toy(later), later, 64).block != 192);
+}
+
 TEST_CASE("senseless tuning options are refused") {
   const EmulatedGpu gpu;
   const auto refusal = [](const gpu::TuneOptions& tuning) {
