@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <limits>
 
 #include "backends/cuda/packed_arrays.hpp"
 
@@ -12,12 +11,11 @@ namespace {
 /// Kernels do not branch on their inputs. Repeated, this byte is a small positive number in both precisions.
 constexpr unsigned char kInputByte = 0x3c;
 
-// Events resolve half a microsecond, so a round is as many launches as take this long. The quickest round counts.
-constexpr auto kRoundTime = std::chrono::microseconds(500);
-constexpr std::int64_t kMostLaunchesInARound = 32;
-constexpr int kRounds = 3;
-/// A launch this long is timed once.
-constexpr auto kLongLaunch = std::chrono::milliseconds(5);
+// Events resolve half a microsecond, so a burst is as many launches as take this long.
+constexpr double kBurstSeconds = 500e-6;
+constexpr double kMostLaunchesInABurst = 32;
+/// A launch this long is timed alone, since cold caches hardly count in it.
+constexpr double kLongLaunchSeconds = 5e-3;
 
 }  // namespace
 
@@ -40,24 +38,25 @@ double TimingRig::time(const LaunchShape& shape, std::int64_t batch) {
   rows.extents.batch = batch;
   grow(scratch_, context_, shape.scratch_bytes(rows.extents), "tuning");
 
-  const auto round = [&](std::int64_t launches) {
+  const auto burst = [&](int launches) {
+    const auto began = std::chrono::steady_clock::now();
     cu.event_record(start_.get(), stream_.get());
-    for (std::int64_t i = 0; i < launches; ++i) cu.launch.check(shape.enqueue(rows, scratch_.address(), stream_.get()));
+    for (int i = 0; i < launches; ++i) cu.launch.check(shape.enqueue(rows, scratch_.address(), stream_.get()));
     cu.event_record(stop_.get(), stream_.get());
     cu.event_synchronize(stop_.get());
     float milliseconds = 0;
     cu.event_milliseconds(&milliseconds, start_.get(), stop_.get());
-    return 1e-3 * milliseconds / static_cast<double>(launches);
+    const std::chrono::duration<double> waited = std::chrono::steady_clock::now() - began;
+    busy_seconds_ += std::max(waited.count(), 1e-3 * milliseconds);
+    return 1e-3 * milliseconds / launches;
   };
 
-  // The warm-up goes by the host's clock, since it is the caller's wait that the rounds must bound.
-  const auto began = std::chrono::steady_clock::now();
-  round(1);
-  const auto warm_up = std::chrono::steady_clock::now() - began + std::chrono::nanoseconds(1);
-  const auto launches = std::clamp<std::int64_t>(kRoundTime / warm_up, 1, kMostLaunchesInARound);
-  double best = std::numeric_limits<double>::infinity();
-  for (int i = 0; i < (warm_up < kLongLaunch ? kRounds : 1); ++i) best = std::min(best, round(launches));
-  return best;
+  // The first launch fetches the code, which another shape may have displaced, and tells how long a burst may be.
+  const double busy_before = busy_seconds_;
+  const double first = burst(1);
+  const double cost = busy_seconds_ - busy_before;
+  if (cost >= kLongLaunchSeconds) return first;
+  return burst(static_cast<int>(std::clamp(kBurstSeconds / cost, 1.0, kMostLaunchesInABurst)));
 }
 
 }  // namespace dynjit::cuda

@@ -11,6 +11,8 @@ class TimingRig {
 
   /// The seconds of one launch, on warm caches.
   double time(const LaunchShape& shape, std::int64_t batch);
+  /// Spent in `time` so far, by the host's clock or the GPU's, whichever saw more.
+  double busy_seconds() const { return busy_seconds_; }
 
  private:
   SharedContext context_;
@@ -21,6 +23,7 @@ class TimingRig {
   Event stop_;
   DeviceMemory arrays_;
   DeviceMemory scratch_;
+  double busy_seconds_ = 0;
 };
 
 }  // namespace dynjit::cuda

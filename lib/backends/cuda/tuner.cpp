@@ -1,12 +1,12 @@
 #include "backends/cuda/tuner.hpp"
 
 #include <algorithm>
-#include <chrono>
+#include <map>
 #include <set>
 
+#include "backends/cuda/contest.hpp"
 #include "backends/cuda/layout.hpp"
 #include "backends/cuda/packed_arrays.hpp"
-#include "backends/cuda/timing_rig.hpp"
 #include "backends/cuda/tuning_record.hpp"
 #include "cache/store.hpp"
 #include "support/fail.hpp"
@@ -25,17 +25,6 @@ constexpr std::int64_t kQuickSteps = 4;
 /// The wide search's arrays take at most this share of the device's memory.
 constexpr std::int64_t kSearchMemoryShare = 8;
 
-class Budget {
- public:
-  explicit Budget(double seconds) : seconds_(seconds) {}
-  double elapsed() const { return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count(); }
-  bool spent() const { return elapsed() >= seconds_; }
-
- private:
-  double seconds_;
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-};
-
 bool has_time_axis(const Signature& signature) {
   const auto per_step = [](const ArrayInfo& array) { return array.per_step(); };
   return std::any_of(signature.inputs.begin(), signature.inputs.end(), per_step) ||
@@ -44,10 +33,10 @@ bool has_time_axis(const Signature& signature) {
 
 /// Sorted and distinct, with those whose arrays would take more than `bytes` cut down to fit.
 std::vector<std::int64_t> batches_within(const std::vector<std::int64_t>& batches, std::int64_t bytes,
-                                         const Signature& signature, const LoadedKernel& kernel, std::int64_t steps) {
+                                         const Signature& signature, const LaunchDescription& launch,
+                                         std::int64_t steps) {
   const auto value_bytes = static_cast<std::int64_t>(signature.value_bytes());
-  const std::int64_t each =
-      sample_bytes(signature, steps) + checked_bytes({kernel.launch().tape_values, value_bytes, steps});
+  const std::int64_t each = sample_bytes(signature, steps) + checked_bytes({launch.tape_values, value_bytes, steps});
   const std::int64_t most = std::max<std::int64_t>(bytes / std::max<std::int64_t>(each, 1), 1);
   std::set<std::int64_t> distinct;
   for (const std::int64_t batch : batches) distinct.insert(std::min(batch, most));
@@ -64,50 +53,6 @@ std::vector<int> block_sizes_to_try(const LoadedKernel& kernel, int fixed) {
   return sizes;
 }
 
-/// Times shapes at each batch size and keeps the quickest.
-class Contest {
- public:
-  Contest(const SharedContext& context, const Signature& signature, const std::vector<std::int64_t>& batches,
-          std::int64_t steps)
-      : device_(context->device()),
-        value_bytes_(static_cast<std::int64_t>(signature.value_bytes())),
-        batches_(batches),
-        rig_(context, signature, {batches.back(), steps}),
-        tuning_{.device = device_.name, .winners = std::vector<Winner>(batches.size()), .complete = true},
-        best_trials_(batches.size()) {}
-
-  /// The first block size is timed even if the budget is spent.
-  void enter(const std::shared_ptr<const LoadedKernel>& kernel, const std::vector<int>& block_sizes,
-             const Budget& budget) {
-    for (const int block_size : block_sizes) {
-      if (block_size != block_sizes.front() && budget.spent()) return mark_incomplete();
-      const LaunchShape shape(kernel, block_size, device_, value_bytes_);
-      for (std::size_t i = 0; i < batches_.size(); ++i) {
-        const gpu::Trial trial{batches_[i], kernel->layout().tier, kernel->launch().samples_per_block, block_size,
-                               rig_.time(shape, batches_[i])};
-        trials_.push_back(trial);
-        if (best_trials_[i].batch != 0 && best_trials_[i].seconds <= trial.seconds) continue;
-        best_trials_[i] = trial;
-        tuning_.winners[i] = {trial.batch, kernel->layout(), block_size, trial.seconds};
-      }
-    }
-  }
-
-  void mark_incomplete() { tuning_.complete = false; }
-  const Tuning& tuning() const { return tuning_; }
-  const std::vector<gpu::Trial>& trials() const { return trials_; }
-  const std::vector<gpu::Trial>& best_trials() const { return best_trials_; }
-
- private:
-  const Device& device_;
-  std::int64_t value_bytes_;
-  std::vector<std::int64_t> batches_;
-  TimingRig rig_;
-  Tuning tuning_;
-  std::vector<gpu::Trial> trials_;
-  std::vector<gpu::Trial> best_trials_;
-};
-
 /// For a batch that gives each multiprocessor one block, and for one that fills the device twice.
 Tuning time_block_sizes(const SharedContext& context, const Signature& signature,
                         const std::shared_ptr<const LoadedKernel>& kernel) {
@@ -115,10 +60,25 @@ Tuning time_block_sizes(const SharedContext& context, const Signature& signature
   const std::int64_t one_each = std::int64_t{kernel->launch().samples_per_block} * context->device().multiprocessors;
   const std::int64_t twice_full = 2 * one_each * std::max(kernel->resident_blocks(kWarpSize), 1);
   const std::int64_t steps = has_time_axis(signature) ? kQuickSteps : 0;
-  Contest contest(context, signature,
-                  batches_within({one_each, twice_full}, kQuickArrayBytes, signature, *kernel, steps), steps);
-  contest.enter(kernel, block_sizes_to_try(*kernel, 0), budget);
+  const std::vector<int> sizes = block_sizes_to_try(*kernel, 0);
+  std::vector<DefaultShape> defaults;
+  for (const std::int64_t batch :
+       batches_within({one_each, twice_full}, kQuickArrayBytes, signature, kernel->launch(), steps)) {
+    defaults.push_back({batch, kernel, sizes.front()});
+  }
+  Contest contest(context, signature, defaults, steps);
+  contest.enter(kernel, sizes, budget);
   return contest.tuning();
+}
+
+/// The class decides much at 32 samples. With fewer it matters only to a kernel without loops, so the class of the
+/// batches that take so few stands for the others, unless those samples are all that the search may try.
+std::vector<BatchClass> classes_to_try(int samples, const GpuOptions& fixed) {
+  if (samples == kMostSamplesPerBlock || fixed.samples_per_block != 0) {
+    return {BatchClass::large, BatchClass::medium, BatchClass::small};
+  }
+  const auto has_room = [&](const BatchRange& range) { return range.max_samples >= samples; };
+  return {std::ranges::find_if(kBatchRanges, has_room)->batch_class};
 }
 
 /// The layouts that the options leave open. Those far apart come first, so that a short budget still sees the range.
@@ -129,13 +89,129 @@ std::vector<Layout> layouts_to_try(const GpuOptions& fixed, const Architecture& 
       for (const int samples : sample_counts) {
         if (fixed.tier.value_or(tier) != tier) continue;
         if (fixed.samples_per_block != 0 && fixed.samples_per_block != samples) continue;
-        layouts.push_back(layout_for({.tier = tier, .shared_budget = fixed.shared_budget, .samples_per_block = samples},
-                                     architecture));
+        Layout layout = layout_for({.tier = tier, .shared_budget = fixed.shared_budget, .samples_per_block = samples},
+                                   architecture);
+        for (const BatchClass batch_class : classes_to_try(samples, fixed)) {
+          layout.batch_class = batch_class;
+          layouts.push_back(layout);
+        }
       }
     }
   }
   return layouts;
 }
+
+/// One run of the wide search.
+class Search {
+ public:
+  Search(const SharedContext& context, const Recipe& recipe, const GpuOptions& options, const gpu::TuneOptions& tuning,
+         const Budget& budget)
+      : context_(context),
+        target_(target_of(context->device())),
+        recipe_(recipe),
+        options_(options),
+        tuning_(tuning),
+        budget_(budget) {}
+
+  /// Each batch's untuned layout is timed whatever the budget, since no winner may be chosen without it.
+  Contest run() {
+    const std::int64_t steps = has_time_axis(recipe_.signature) ? tuning_.steps : 0;
+    const std::vector<DefaultShape> defaults = load_defaults(steps);
+    std::optional<Contest> contest;
+    context_->enter_beside_captures([&] { contest.emplace(context_, recipe_.signature, defaults, steps); });
+    for (const DefaultShape& shape : defaults) enter(*contest, shape.kernel);
+
+    for (const Layout& layout : layouts_) {
+      if (untuned_.contains(layout_label(layout))) continue;
+      if (budget_.spent()) {
+        contest->mark_incomplete();
+        break;
+      }
+      announce(layout);
+      try {
+        enter(*contest, load(find_or_compile(recipe_, target_, layout)));
+      } catch (const Error& error) {
+        if (error.code() != Code::unavailable) throw;
+        log(LogLevel::info, "tuning passes over {}: {}", layout_label(layout), error.what());
+        contest->mark_incomplete();
+      }
+    }
+    return std::move(*contest);
+  }
+
+ private:
+  using SharedKernel = std::shared_ptr<const LoadedKernel>;
+
+  Layout untuned_layout(std::int64_t batch) const {
+    GpuOptions sized = options_;
+    if (sized.expected_batch == 0) sized.expected_batch = batch;
+    return layout_for(sized, target_.architecture);
+  }
+
+  /// The untuned layouts of these batches, and then their rivals, each once.
+  void list_layouts(const std::vector<std::int64_t>& batches) {
+    layouts_.clear();
+    const auto add = [&](const Layout& layout) {
+      if (std::ranges::find(layouts_, layout) == layouts_.end()) layouts_.push_back(layout);
+    };
+    for (const std::int64_t batch : batches) add(untuned_layout(batch));
+    for (const Layout& layout : layouts_to_try(options_, target_.architecture)) add(layout);
+  }
+
+  std::vector<DefaultShape> load_defaults(std::int64_t steps) {
+    // Only a kernel tells how large its tape is, and so which batches fit.
+    list_layouts(tuning_.batches);
+    const SharedKernel first = untuned_kernel(std::ranges::min(tuning_.batches));
+    const std::vector<std::int64_t> batches =
+        batches_within(tuning_.batches, context_->device().memory_bytes / kSearchMemoryShare, recipe_.signature,
+                       first->launch(), steps);
+    list_layouts(batches);
+
+    std::vector<DefaultShape> defaults;
+    for (const std::int64_t batch : batches) {
+      DefaultShape& shape = defaults.emplace_back(DefaultShape{batch, untuned_kernel(batch), options_.block_size});
+      if (shape.block_size == 0) context_->enter([&] { shape.block_size = shape.kernel->default_block_size(); });
+    }
+    return defaults;
+  }
+
+  SharedKernel untuned_kernel(std::int64_t batch) {
+    const Layout layout = untuned_layout(batch);
+    SharedKernel& kernel = untuned_[layout_label(layout)];
+    if (!kernel) {
+      announce(layout);
+      kernel = load(find_compile_or_substitute(recipe_, target_, layout, options_));
+    }
+    return kernel;
+  }
+
+  SharedKernel load(const Variant& variant) const {
+    SharedKernel kernel;
+    context_->enter_beside_captures([&] { kernel = LoadedKernel::load(context_, recipe_, variant); });
+    return kernel;
+  }
+
+  void enter(Contest& contest, const SharedKernel& kernel) const {
+    context_->enter_beside_captures(
+        [&] { contest.enter(kernel, block_sizes_to_try(*kernel, options_.block_size), budget_); });
+  }
+
+  void announce(const Layout& layout) {
+    const int layouts = static_cast<int>(layouts_.size());
+    if (tuning_.progress) tuning_.progress({announced_, layouts, budget_.elapsed(), layout.tier, layout.max_samples});
+    ++announced_;
+  }
+
+  const SharedContext& context_;
+  Target target_;
+  const Recipe& recipe_;
+  const GpuOptions& options_;
+  const gpu::TuneOptions& tuning_;
+  const Budget& budget_;
+  std::vector<Layout> layouts_;
+  std::map<std::string, SharedKernel> untuned_;  ///< By the label of the layout that was asked for.
+  int announced_ = 0;
+};
 
 void check_tuning(const gpu::TuneOptions& tuning) {
   if (!(tuning.budget_seconds >= 0)) {
@@ -156,53 +232,8 @@ gpu::TuneResult tune(const Recipe& recipe, int ordinal, const GpuOptions& option
   const Budget budget(tuning.budget_seconds);
   const SharedContext context = Context::acquire(ordinal);
   const Device& device = context->device();
-  const Target target = target_of(device);
   const Signature& signature = recipe.signature;
-
-  std::vector<Layout> others = layouts_to_try(options, device.architecture);
-  gpu::TuneProgress progress{.layouts = static_cast<int>(others.size())};
-  const auto announce = [&](const Layout& layout) {
-    progress = {progress.layouts_done, progress.layouts, budget.elapsed(), layout.tier, layout.max_samples};
-    if (tuning.progress) tuning.progress(progress);
-    ++progress.layouts_done;
-  };
-
-  std::optional<Contest> contest;
-  const auto time_variant = [&](const Variant& variant) {
-    context->enter_beside_captures([&] {
-      const auto kernel = LoadedKernel::load(context, recipe, variant);
-      if (!contest) {
-        const std::int64_t steps = has_time_axis(signature) ? tuning.steps : 0;
-        const std::int64_t bytes = device.memory_bytes / kSearchMemoryShare;
-        contest.emplace(context, signature, batches_within(tuning.batches, bytes, signature, *kernel, steps), steps);
-      }
-      contest->enter(kernel, block_sizes_to_try(*kernel, options.block_size), budget);
-    });
-  };
-
-  // The untuned layout goes first, so that tuning never makes a kernel slower. It stands in for its exact twin.
-  const Layout untuned = layout_for(options, device.architecture);
-  announce(untuned);
-  const Variant first = find_compile_or_substitute(recipe, target, untuned, options);
-  time_variant(first);
-  std::erase_if(others, [&](const Layout& layout) {
-    return layout.tier == first.layout.tier && layout.max_samples == first.launch.samples_per_block;
-  });
-
-  for (const Layout& layout : others) {
-    if (budget.spent()) {
-      contest->mark_incomplete();
-      break;
-    }
-    announce(layout);
-    try {
-      time_variant(find_or_compile(recipe, target, layout));
-    } catch (const Error& error) {
-      if (error.code() != Code::unavailable) throw;
-      log(LogLevel::info, "tuning passes over {}: {}", layout_label(layout), error.what());
-      contest->mark_incomplete();
-    }
-  }
+  std::optional<Contest> contest = Search(context, recipe, options, tuning, budget).run();
 
   const cache::Address address = TuningRecord::of_search(recipe, device, options).address();
   if (!cache::Store().replace(address, tuning_entry(signature, device.architecture.number, contest->tuning()))) {

@@ -7,7 +7,7 @@
 
 namespace dynjit::cuda {
 
-/// The wide search, over tiers, samples per block and block sizes. It stores its winners.
+/// The wide search, over tiers, samples per block, classes of batch and block sizes. It stores its winners.
 gpu::TuneResult tune(const Recipe& recipe, int ordinal, const GpuOptions& options, const gpu::TuneOptions& tuning);
 
 /// What `tune` stored for a device of this kind, with the same options held fixed. Until this release has stored one,

@@ -86,7 +86,7 @@ TEST_CASE("what was chosen on purpose wins over the batch") {
   }
   SECTION("samples in a block") { options = {.samples_per_block = 8, .first_batch = kTiny}; }
   SECTION("a stored search") {
-    cuda::tune(toy.recipe(), 0, {}, {.budget_seconds = 0, .batches = {40}});
+    cuda::tune(toy.recipe(), 0, kUntuned, {.budget_seconds = 0, .batches = {40}});
     samples = samples_in_run(*prepare_toy(toy), toy, kTiny);
     REQUIRE(samples != samples_suiting(kTiny));
   }

@@ -301,6 +301,7 @@ TEST_CASE("a failure of each driver call in turn gives a clear error and leaks n
     CHECK(failed.contains("cuStreamIsCapturing"));
   }
   SECTION("tuning") {
+    emulator::set_timing([](const emulator::Launch&) { return 100.0; });  // So that few launches warm the clocks.
     const GpuOptions fixed = {.tier = Tier::minimal, .samples_per_block = 4, .block_size = 64};
     const auto failed = fail_each_call(nothing, [&] { cuda::tune(toy.recipe(), 0, fixed, {.batches = {8}}); });
     CHECK(failed.contains("cuEventElapsedTime"));

@@ -1,8 +1,10 @@
 // The autotuner, driven by injected timings.
 #include <cmath>
 #include <cstring>
+#include <thread>
 
 #include "backends/cuda/emulated_gpu.hpp"
+#include "backends/cuda/layout.hpp"
 #include "backends/cuda/tuner.hpp"
 #include "cache/store.hpp"
 
@@ -68,9 +70,10 @@ TEST_CASE("the wide search finds the best tier, samples and block size for each 
       cuda::tune(toy.recipe(), 0, {}, {.budget_seconds = 1e6, .batches = {64, 16}, .progress = note});
 
   CHECK(result.complete);
-  CHECK(*toy.generations == 18);
-  REQUIRE(steps.size() == 18);
-  CHECK((steps.back().layouts_done == 17 && steps.back().layouts == 18));
+  // The untuned layout, and in each tier six numbers of samples, with three classes at 32. Only 18 differ in code.
+  CHECK(*toy.generations == 1 + 3 * 8);
+  REQUIRE(steps.size() == 25);
+  CHECK((steps.back().layouts_done == 24 && steps.back().layouts == 25));
   CHECK(result.trials.size() == 2 * 6 * (6 + 8 + 10));
   for (const gpu::Trial& trial : result.trials) CHECK(trial.block_size <= cuda::launch_bound(trial.tier));
   REQUIRE(result.winners.size() == 2);
@@ -98,6 +101,96 @@ TEST_CASE("the wide search finds the best tier, samples and block size for each 
   CHECK(launch_for(*prepare_toy(toy, {.tier = Tier::shared, .autotune = false}), toy, 16).shared_bytes == 32 * 5 * 4);
 }
 
+/// The block size that each of the two tunings settles on, for a toy whose untuned one is 64.
+int tuned_block_size(bool wide) {
+  const Toy toy;
+  const GpuOptions fixed = {.tier = Tier::shared, .samples_per_block = 32, .autotune = !wide};
+  if (wide) cuda::tune(toy.recipe(), 0, fixed, {.batches = {64}});
+  return launch_for(*prepare_toy(toy, fixed), toy, 64).block;
+}
+
+TEST_CASE("a rival must beat the default by the margin, whatever the clocks do") {
+  const EmulatedGpu gpu(kTimingOnly);
+  const bool wide = GENERATE(false, true);
+  // The rival's share of the default's time, and the winner.
+  const auto [share, winner] = GENERATE(std::pair(1.0, 64), std::pair(0.99, 64), std::pair(0.9, 256));
+  // How many times slower the GPU is, after working for so many milliseconds.
+  using Slowness = std::function<double(double)>;
+  const auto [clocks, slowness] = GENERATE(table<std::string, Slowness>({
+      {"steady", [](double) { return 1.0; }},
+      {"waking up", [](double busy) { return std::max(1.0, 9 - busy / 10); }},
+      {"never done rising", [](double busy) { return 1 + 200 / (busy + 100); }},
+      {"throttling", [](double busy) { return 1 + busy / 500; }},
+  }));
+  CAPTURE(wide, share, clocks);
+  emulator::set_timing([busy = 0.0, share = share, slowness = slowness](const emulator::Launch& launch) mutable {
+    const double milliseconds = slowness(busy) * (launch.block == 256 ? share : 1);
+    busy += milliseconds;
+    return milliseconds;
+  });
+  CHECK(tuned_block_size(wide) == winner);
+}
+
+TEST_CASE("a layout is judged against the default as timed beside it") {
+  const EmulatedGpu gpu(kTimingOnly);
+  // The GPU gets twice as quick with each layout, and the only true gain is early on: 4 samples in 128 threads.
+  const auto speed = std::make_shared<double>(1);
+  emulator::set_timing([=](const emulator::Launch& launch) {
+    return (launch.shared_bytes == 4 * 5 * 4 && launch.block == 128 ? 4000 : 5000) / *speed;
+  });
+  const gpu::TuneResult result = cuda::tune(Toy().recipe(), 0, {.tier = Tier::shared},
+                                            {.batches = {64}, .progress = [=](const auto&) { *speed *= 2; }});
+  CHECK(result.winners.at(0).samples_per_block == 4);
+  CHECK(result.winners.at(0).block_size == 128);
+}
+
+TEST_CASE("each batch keeps the layout that it has untuned, unless a rival is quicker") {
+  const EmulatedGpu gpu(kTimingOnly);
+  const Toy toy;
+  const GpuOptions options = {.tier = Tier::shared, .expected_batch = GENERATE(0, 300)};
+  emulator::set_timing([](const emulator::Launch&) { return 10.0; });
+  cuda::tune(toy.recipe(), 0, options, {.budget_seconds = GENERATE(0.0, 1e6)});
+
+  const cuda::Device device = cuda::query_device(0);
+  const std::optional<cuda::Tuning> search = cuda::stored_search(toy.recipe(), device, options);
+  REQUIRE((search && search->winners.size() == 4));
+  for (const cuda::Winner& winner : search->winners) {
+    const std::int64_t batch = options.expected_batch != 0 ? options.expected_batch : winner.batch;
+    CHECK(winner.layout == cuda::layout_for({.expected_batch = batch}, device.architecture));
+  }
+}
+
+TEST_CASE("the search tries each class of batch where that changes the code") {
+  const EmulatedGpu gpu(kTimingOnly);
+  cuda::Recipe recipe = Toy().recipe();
+  recipe.generate = [](const cuda::Layout& layout) {
+    cuda::KernelSource source = Toy().generate(layout);
+    if (layout.batch_class == cuda::BatchClass::medium) source.launch.shared_bytes = 1000;
+    return source;
+  };
+  emulator::set_timing([](const emulator::Launch& launch) { return launch.shared_bytes == 1000 ? 5.0 : 10.0; });
+  const GpuOptions fixed = {.tier = Tier::shared, .samples_per_block = 32, .block_size = 64};
+  CHECK(cuda::tune(recipe, 0, fixed, {.batches = {65536}}).trials.size() == 2);
+  CHECK(cuda::stored_search(recipe, cuda::query_device(0), fixed).value().winners.at(0).layout.batch_class ==
+        cuda::BatchClass::medium);
+}
+
+TEST_CASE("warming up and taking turns stay within the budget") {
+  const EmulatedGpu gpu(kTimingOnly);
+  prepare_toy({});
+  emulator::set_timing([](const emulator::Launch&) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    return 50.0;
+  });
+  if (GENERATE(false, true)) {
+    CHECK_FALSE(cuda::tune(Toy().recipe(), 0, kUntuned, {.budget_seconds = 0.5, .batches = {8, 64}}).complete);
+  } else {
+    prepare_toy({}, {});
+  }
+  // Ten fit in half a second. The last rival's two turns may run over, and so may the second batch's default.
+  CHECK(emulator::count_calls("cuLaunchKernel") <= 10 + 2 + 1);
+}
+
 TEST_CASE("the search holds fixed what the options set") {
   const EmulatedGpu gpu(kTimingOnly);
   const Toy toy;
@@ -107,15 +200,16 @@ TEST_CASE("the search holds fixed what the options set") {
   CHECK(result.complete);
   CHECK(result.winners.size() == 4);
   for (const gpu::Trial& trial : result.trials) CHECK((trial.tier == Tier::lite && trial.samples_per_block == 8));
+  CHECK(result.trials.size() == 4 * 8);
   CHECK(launch_for(*prepare_toy(toy, fixed), toy, 100).block == 512);
-  CHECK(*toy.generations == 1);
+  CHECK(*toy.generations == 3);  // One for each class of batch.
 }
 
 TEST_CASE("a spent budget leaves the untuned shape") {
   const EmulatedGpu gpu;
   const Toy toy{.timed = true};
   const int untuned = launch_for(*prepare_toy(toy), toy, 10).block;
-  const gpu::TuneResult result = cuda::tune(toy.recipe(), 0, {}, {.budget_seconds = 0, .batches = {40}});
+  const gpu::TuneResult result = cuda::tune(toy.recipe(), 0, kUntuned, {.budget_seconds = 0, .batches = {40}});
   CHECK_FALSE(result.complete);
   REQUIRE(result.trials.size() == 1);
   CHECK(result.winners.at(0).block_size == untuned);
