@@ -55,15 +55,15 @@ struct CacheEntry {
 
 /// An entry must match every field that is not empty.
 struct CacheFilter {
-  std::string key_prefix;
-  std::string robot;
-  std::string algorithm;
-  std::string architecture;
+  std::string key_prefix = {};
+  std::string robot = {};
+  std::string algorithm = {};
+  std::string architecture = {};
 };
 
 struct CachePruning {
-  std::optional<std::uint64_t> max_bytes;          ///< In place of the cache's own cap.
-  std::optional<std::chrono::seconds> unused_for;  ///< Also removes the entries not used for this long.
+  std::optional<std::uint64_t> max_bytes = {};          ///< In place of the cache's own cap.
+  std::optional<std::chrono::seconds> unused_for = {};  ///< Also removes the entries not used for this long.
 };
 
 /// What an operation removed, exported or imported.

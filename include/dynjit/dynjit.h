@@ -91,6 +91,11 @@ typedef struct dynjit_joint_info {
   int32_t nv;
   double lower; /* Position limits; infinite where the file gives none. */
   double upper;
+  double effort; /* The largest torque or force, and speed; infinite where the file gives none. */
+  double velocity;
+  const char* parent;   /* The link that it is mounted on; "" for an added floating base. */
+  const char* link;     /* The link that it moves. */
+  int32_t parent_joint; /* The index of the nearest joint above it, or -1. */
 } dynjit_joint_info;
 
 /* A function that makes a handle leaves it NULL on failure. */
@@ -109,6 +114,15 @@ const char* dynjit_model_frame(const dynjit_model* model, size_t index);
 const char* dynjit_model_body(const dynjit_model* model, size_t index);
 const char* dynjit_model_warning(const dynjit_model* model, size_t index);
 
+/* The joints' limits by coordinate. `count` must be nq for the first two, and nv for the others. */
+dynjit_status dynjit_model_lower(const dynjit_model* model, double* values, size_t count);
+dynjit_status dynjit_model_upper(const dynjit_model* model, double* values, size_t count);
+dynjit_status dynjit_model_effort(const dynjit_model* model, double* values, size_t count);
+dynjit_status dynjit_model_max_velocity(const dynjit_model* model, double* values, size_t count);
+
+/* `n` rows of q, uniform within the limits. `count` must be n times nq. */
+dynjit_status dynjit_model_random_configuration(const dynjit_model* model, int64_t n, uint64_t seed, double* q,
+                                                size_t count);
 /* All joints at zero, with unit quaternions. `count` must be nq. */
 dynjit_status dynjit_model_neutral(const dynjit_model* model, double* q, size_t count);
 /* The model's own value of a run-time parameter, under these kernel options. `count` must be that input's size. */

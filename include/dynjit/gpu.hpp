@@ -66,7 +66,7 @@ struct TuneOptions {
   /// Each winner serves the batches nearest to its own. One too large for an eighth of the GPU's memory is cut down.
   std::vector<std::int64_t> batches = {16, 256, 4096, 65536};
   std::int64_t steps = 8;  ///< For kernels with a time axis.
-  std::function<void(const TuneProgress&)> progress;
+  std::function<void(const TuneProgress&)> progress = {};
 };
 
 struct TuneResult {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <limits>
 
 #include "dynjit/kernel.hpp"
 
@@ -16,6 +17,11 @@ struct JointInfo {
   int nv = 1;
   double lower = 0;  ///< Position limits; infinite where the file gives none.
   double upper = 0;
+  double effort = std::numeric_limits<double>::infinity();    ///< The largest torque or force.
+  double velocity = std::numeric_limits<double>::infinity();  ///< The largest speed.
+  std::string parent = {};  ///< The link that it is mounted on; empty for an added floating base.
+  std::string link = {};    ///< The link that it moves.
+  int parent_joint = -1;    ///< The index in `Model::joints` of the nearest one above it, or -1.
 };
 
 /// A robot. Immutable, cheap to copy and safe to share between threads.
@@ -29,7 +35,7 @@ class DYNJIT_API Model {
   int nv() const;
   /// In the order of their coordinates.
   const std::vector<JointInfo>& joints() const;
-  /// The link names.
+  /// The link names, then those of `ModelOptions::extra_frames`.
   std::vector<std::string> frames() const;
   /// The links that head the moving bodies, in the order of the regressor and of the input `inertia`.
   std::vector<std::string> bodies() const;
@@ -38,6 +44,14 @@ class DYNJIT_API Model {
   /// The tree as text, with masses, limits and coordinate indices.
   std::string drawing() const;
 
+  /// The joints' limits by coordinate: nq values for `lower` and `upper`, nv for the others. Infinite means none.
+  std::vector<double> lower() const;
+  std::vector<double> upper() const;
+  std::vector<double> effort() const;
+  std::vector<double> max_velocity() const;
+
+  /// `n` rows of q, uniform within the limits. A hinge with none covers a turn, and a slide -1 to 1 m.
+  std::vector<double> random_configuration(std::int64_t n, std::uint64_t seed = 0) const;
   /// All joints at zero, with unit quaternions.
   std::vector<double> neutral() const;
   /// The model's own value of a run-time parameter; see `KernelOptions::parameters`.

@@ -1,4 +1,5 @@
 // Everything that can be chosen when loading a robot or compiling a kernel.
+// Each optional field has an initialiser, so that -Wextra is quiet when a designated initialiser leaves it out.
 #pragma once
 
 #include <array>
@@ -52,27 +53,27 @@ struct Executor {
 
 /// How a kernel is laid out on a GPU. None of these changes a bit of the result.
 struct GpuOptions {
-  std::optional<Tier> tier;                   ///< Unset: the tuned one, else `shared`.
-  std::optional<std::int64_t> shared_budget;  ///< Bytes of shared memory a block may use, if less than the tier's.
-  int samples_per_block = 0;                  ///< 1, 2, 4, 8, 16 or 32; 0 is the tuned or default choice.
-  int block_size = 0;                         ///< Threads, from 32; 0 is the tuned or default choice.
-  std::int64_t expected_batch = 0;            ///< Fixes the layout as that of this batch; 0 lets each `run` choose.
-  bool autotune = true;                       ///< Time block sizes when a layout is loaded.
+  std::optional<Tier> tier = {};                   ///< Unset: the tuned one, else `shared`.
+  std::optional<std::int64_t> shared_budget = {};  ///< Bytes of shared memory a block may use, if less than the tier's.
+  int samples_per_block = 0;                       ///< 1, 2, 4, 8, 16 or 32; 0 is the tuned or default choice.
+  int block_size = 0;                              ///< Threads, from 32; 0 is the tuned or default choice.
+  std::int64_t expected_batch = 0;  ///< Fixes the layout as that of this batch; 0 lets each `run` choose.
+  bool autotune = true;             ///< Time block sizes when a layout is loaded.
   std::int64_t first_batch = 0;  ///< `Model::compile` loads this batch's layout, and fixes nothing; 0 is a large batch.
 };
 
 struct KernelOptions {
-  Executor executor;                ///< If automatic, `ModelOptions::executor` fills in what is not set.
-  std::vector<std::string> frames;  ///< Link names, for the frame algorithms and for `f_ext`.
+  Executor executor = {};                ///< If automatic, `ModelOptions::executor` fills in what is not set.
+  std::vector<std::string> frames = {};  ///< Link names, for the frame algorithms and for `f_ext`.
   ReferenceFrame reference_frame = ReferenceFrame::local_world_aligned;
   Integrator integrator = Integrator::semi_implicit_euler;
   bool f_ext = false;  ///< Adds the input `f_ext`: one wrench on each of `frames`.
   /// Which of "inertia", "armature", "damping", "friction" and "gravity" are inputs, not constants.
-  std::vector<std::string> parameters;
-  std::vector<std::string> inertia_bodies;  ///< Links whose bodies the input `inertia` covers; empty is all.
-  std::vector<std::string> outputs;         ///< The outputs to compute, in this order; empty is all.
-  bool precise = false;                     ///< The forward and step gradients differentiate the recursion itself.
-  GpuOptions gpu;
+  std::vector<std::string> parameters = {};
+  std::vector<std::string> inertia_bodies = {};  ///< Links whose bodies the input `inertia` covers; empty is all.
+  std::vector<std::string> outputs = {};         ///< The outputs to compute, in this order; empty is all.
+  bool precise = false;                          ///< The forward and step gradients differentiate the recursion itself.
+  GpuOptions gpu = {};
 };
 
 /// A kernel to compile while loading. It is as after `AnyKernel::prepare`, and so is each that `Model::compile` makes
@@ -83,19 +84,29 @@ struct Precompile {
   std::vector<std::int64_t> batches = {};  ///< On a GPU, those to have layouts for; none stands for a large one.
 };
 
+/// A frame at a fixed offset, as if the file had a massless link there.
+struct ExtraFrame {
+  std::string name;
+  std::string link;                ///< Or an earlier extra frame.
+  std::array<double, 3> xyz = {};  ///< In the link's frame, as in a joint's <origin>.
+  std::array<double, 3> rpy = {};
+};
+
 struct ModelOptions {
   bool floating_base = false;  ///< Adds a free joint at the root, unless the file has one.
   std::array<double, 3> gravity = {0, 0, -9.81};
-  std::vector<std::string> joint_order;         ///< Joint names in the order wanted for q and v.
-  std::map<std::string, double> locked_joints;  ///< Joints welded at the given position.
-  std::vector<double> armature;                 ///< Rotor inertias: nv values, or one for every hinge and slide.
-  bool damping = false;                         ///< Applies the file's viscous damping.
-  bool friction = false;                        ///< Applies the file's Coulomb friction, smoothed.
-  double friction_velocity = 0.01;              ///< Friction is f v / sqrt(v^2 + friction_velocity^2).
-  bool uncouple_mimic = false;                  ///< Gives each mimic joint a coordinate of its own.
+  std::vector<std::string> joint_order = {};         ///< Joint names in the order wanted for q and v.
+  std::map<std::string, double> locked_joints = {};  ///< Joints welded at the given position.
+  std::vector<double> armature = {};                 ///< Rotor inertias: nv values, or one for every hinge and slide.
+  bool damping = false;                              ///< Applies the file's viscous damping.
+  bool friction = false;                             ///< Applies the file's Coulomb friction, smoothed.
+  double friction_velocity = 0.01;                   ///< Friction is f v / sqrt(v^2 + friction_velocity^2).
+  bool uncouple_mimic = false;                       ///< Gives each mimic joint a coordinate of its own.
   Convention convention = Convention::pinocchio;
-  Executor executor;                   ///< For the Model's own methods, and the default of its kernels.
-  std::vector<Precompile> precompile;  ///< Compiled for `executor` up front, not on first use.
+  Executor executor = {};                   ///< For the Model's own methods, and the default of its kernels.
+  std::vector<Precompile> precompile = {};  ///< Compiled for `executor` up front, not on first use.
+  bool lenient = false;  ///< Skips, with a warning each, the defects that other URDF readers pass over.
+  std::vector<ExtraFrame> extra_frames = {};
 };
 
 }  // namespace dynjit

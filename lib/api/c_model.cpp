@@ -7,7 +7,8 @@ dynjit_model::dynjit_model(dynjit::Model loaded)
     : model(std::move(loaded)), frames(model.frames()), bodies(model.bodies()), warnings(model.warnings()) {
   for (const dynjit::JointInfo& joint : model.joints()) {
     joints.push_back({joint.name.c_str(), joint.type.c_str(), joint.q_index, joint.v_index, joint.nq, joint.nv,
-                      joint.lower, joint.upper});
+                      joint.lower, joint.upper, joint.effort, joint.velocity, joint.parent.c_str(), joint.link.c_str(),
+                      joint.parent_joint});
   }
 }
 
@@ -64,6 +65,27 @@ DYNJIT_API const char* dynjit_model_body(const dynjit_model* model, size_t index
 
 DYNJIT_API const char* dynjit_model_warning(const dynjit_model* model, size_t index) {
   return model ? text_or_null(model->warnings, index) : nullptr;
+}
+
+DYNJIT_API dynjit_status dynjit_model_lower(const dynjit_model* model, double* values, size_t count) {
+  return guarded([&] { copy_out(non_null(model, "model")->model.lower(), values, count, "values"); });
+}
+
+DYNJIT_API dynjit_status dynjit_model_upper(const dynjit_model* model, double* values, size_t count) {
+  return guarded([&] { copy_out(non_null(model, "model")->model.upper(), values, count, "values"); });
+}
+
+DYNJIT_API dynjit_status dynjit_model_effort(const dynjit_model* model, double* values, size_t count) {
+  return guarded([&] { copy_out(non_null(model, "model")->model.effort(), values, count, "values"); });
+}
+
+DYNJIT_API dynjit_status dynjit_model_max_velocity(const dynjit_model* model, double* values, size_t count) {
+  return guarded([&] { copy_out(non_null(model, "model")->model.max_velocity(), values, count, "values"); });
+}
+
+DYNJIT_API dynjit_status dynjit_model_random_configuration(const dynjit_model* model, int64_t n, uint64_t seed,
+                                                           double* q, size_t count) {
+  return guarded([&] { copy_out(non_null(model, "model")->model.random_configuration(n, seed), q, count, "q"); });
 }
 
 DYNJIT_API dynjit_status dynjit_model_neutral(const dynjit_model* model, double* q, size_t count) {

@@ -12,6 +12,9 @@ struct dynjit_options {
   dynjit::ModelOptions model;
   std::vector<std::string> locked_joints;
   std::vector<double> locked_positions;
+  std::vector<std::string> extra_frames;
+  std::vector<std::string> extra_frame_links;
+  std::vector<double> extra_frame_offsets;
   dynjit::KernelOptions kernel;
 };
 
@@ -77,6 +80,10 @@ std::vector<OptionField> model_fields(dynjit_options& options) {
       {"friction_velocity", model.friction_velocity},
       {"uncouple_mimic", model.uncouple_mimic},
       {"convention", model.convention},
+      {"lenient", model.lenient},
+      {"extra_frames", options.extra_frames},
+      {"extra_frame_links", options.extra_frame_links},
+      {"extra_frame_offsets", options.extra_frame_offsets},
   };
 }
 
@@ -118,6 +125,23 @@ void set_option(dynjit_options* options, const char* name, const OptionValue& va
   }
 }
 
+std::vector<ExtraFrame> extra_frames_of(const dynjit_options& options) {
+  const std::size_t count = options.extra_frames.size();
+  if (options.extra_frame_links.size() != count || options.extra_frame_offsets.size() != 6 * count) {
+    fail(Code::invalid_argument,
+         "there are {} extra_frame_links and {} extra_frame_offsets for {} extra_frames; give each a link and six "
+         "numbers, xyz then rpy",
+         options.extra_frame_links.size(), options.extra_frame_offsets.size(), count);
+  }
+  std::vector<ExtraFrame> frames;
+  for (std::size_t i = 0; i < count; ++i) {
+    const double* const at = &options.extra_frame_offsets[6 * i];
+    frames.push_back(
+        {options.extra_frames[i], options.extra_frame_links[i], {at[0], at[1], at[2]}, {at[3], at[4], at[5]}});
+  }
+  return frames;
+}
+
 }  // namespace
 
 ModelOptions model_options(const dynjit_options* options) {
@@ -130,6 +154,7 @@ ModelOptions model_options(const dynjit_options* options) {
          positions.size(), joints.size());
   }
   ModelOptions result = options->model;
+  result.extra_frames = extra_frames_of(*options);
   for (std::size_t i = 0; i < joints.size(); ++i) {
     if (!result.locked_joints.emplace(joints[i], positions.empty() ? 0 : positions[i]).second) {
       fail(Code::invalid_argument, "locked_joints names {} twice; keep one", in_quotes(joints[i]));

@@ -6,6 +6,13 @@
 namespace dynjit {
 namespace {
 
+/// A limit of each joint, repeated for each of its coordinates.
+std::vector<double> by_coordinate(const Model& model, double JointInfo::*limit, int JointInfo::*count) {
+  std::vector<double> values;
+  for (const JointInfo& joint : model.joints()) values.insert(values.end(), joint.*count, joint.*limit);
+  return values;
+}
+
 Model precompiled(Model model, const ModelOptions& options) {
   for (const Precompile& wanted : options.precompile) model.kernel(wanted.algorithm, wanted.dtype);
   return model;
@@ -52,6 +59,11 @@ std::vector<std::string> Model::warnings() const {
   if (const auto warning = request::conditioning_warning(*state_->skeleton)) all.push_back(*warning);
   return all;
 }
+
+std::vector<double> Model::lower() const { return by_coordinate(*this, &JointInfo::lower, &JointInfo::nq); }
+std::vector<double> Model::upper() const { return by_coordinate(*this, &JointInfo::upper, &JointInfo::nq); }
+std::vector<double> Model::effort() const { return by_coordinate(*this, &JointInfo::effort, &JointInfo::nv); }
+std::vector<double> Model::max_velocity() const { return by_coordinate(*this, &JointInfo::velocity, &JointInfo::nv); }
 
 std::vector<double> Model::neutral() const {
   std::vector<double> q(nq());

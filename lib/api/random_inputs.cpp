@@ -1,30 +1,11 @@
 // Valid inputs for tests, benchmarks and `dynjit eval --random`.
-#include <random>
-
 #include "algorithms/configuration.hpp"
 #include "api/model_state.hpp"
+#include "model/random_pose.hpp"
 #include "support/fail.hpp"
 
 namespace dynjit {
 namespace {
-
-/// The standard's distributions differ between libraries, and a seed should give one answer everywhere.
-class Uniform {
- public:
-  explicit Uniform(std::uint64_t seed) : engine_(seed) {}
-  double operator()(double low, double high) {
-    return low + (high - low) * static_cast<double>(engine_() >> 11) * 0x1p-53;
-  }
-
-  std::vector<double> operator()(std::int64_t count, double low, double high) {
-    std::vector<double> values(count);
-    for (double& value : values) value = (*this)(low, high);
-    return values;
-  }
-
- private:
-  std::mt19937_64 engine_;
-};
 
 std::vector<double> random_row(const Model& model, const ArrayInfo& input, std::int64_t steps,
                                const KernelOptions& options, Uniform& uniform) {
@@ -49,6 +30,24 @@ std::vector<double> random_row(const Model& model, const ArrayInfo& input, std::
 }
 
 }  // namespace
+
+std::vector<double> Model::random_configuration(std::int64_t n, std::uint64_t seed) const {
+  if (n < 0) fail(Code::invalid_argument, "random_configuration: n is {}; ask for 0 or more samples", n);
+  std::vector<double> rows;
+  if (nq() == 0) return rows;
+  try {
+    if (static_cast<std::size_t>(n) > rows.max_size() / nq()) throw std::bad_alloc();
+    rows.reserve(n * nq());
+  } catch (const std::bad_alloc&) {
+    fail(Code::out_of_memory, "random_configuration: {} samples cannot be allocated; ask for fewer", n);
+  }
+  Uniform uniform(seed);
+  for (std::int64_t sample = 0; sample < n; ++sample) {
+    const std::vector<double> q = model::random_pose(state_->tree(), uniform);
+    rows.insert(rows.end(), q.begin(), q.end());
+  }
+  return rows;
+}
 
 std::vector<double> Model::random(const ArrayInfo& input, Extents extents, std::uint64_t seed,
                                   const KernelOptions& options) const {

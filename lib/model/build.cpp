@@ -6,6 +6,8 @@
 #include "model/description.hpp"
 #include "model/geometry.hpp"
 #include "model/joint_options.hpp"
+#include "model/limits.hpp"
+#include "support/names.hpp"
 
 namespace dynjit::model {
 namespace {
@@ -79,10 +81,17 @@ class TreeBuilder {
       const JointEntry& joint = robot_.joints[j];
       const JointTraits& traits = joint.traits();
       info_of_joint_[j] = static_cast<int>(tree_.joints.size());
-      tree_.joints.push_back(
-          {joint.name, std::string(traits.name), tree_.nq, tree_.nv, traits.nq, traits.nv, joint.lower, joint.upper});
+      tree_.joints.push_back({joint.name, std::string(traits.name), tree_.nq, tree_.nv, traits.nq, traits.nv,
+                              joint.lower, joint.upper, joint.effort, joint.velocity, robot_.links[joint.parent].name,
+                              robot_.links[joint.child].name});
       tree_.nq += traits.nq;
       tree_.nv += traits.nv;
+    }
+    std::vector<int> info_above(robot_.links.size(), kNone);
+    for (const int j : robot_.walk) {
+      const int above = info_above[robot_.joints[j].parent], own = info_of_joint_[j];
+      if (own != kNone) tree_.joints[own].parent_joint = above;
+      info_above[robot_.joints[j].child] = own == kNone ? above : own;
     }
   }
 
@@ -147,6 +156,25 @@ class TreeBuilder {
   Tree tree_;
 };
 
+void add_extra_frames(Tree& tree, const std::vector<ExtraFrame>& extras) {
+  std::vector<std::string> names;
+  for (const Frame& frame : tree.frames) names.push_back(frame.name);
+  for (const ExtraFrame& extra : extras) {
+    if (extra.name.empty() || std::ranges::find(names, extra.name) != names.end()) {
+      fail(Code::invalid_argument, "extra_frames: the name {} is {}. Choose another", in_quotes(extra.name),
+           extra.name.empty() ? "empty" : "taken");
+    }
+    const auto is_usable = [](double value) { return std::abs(value) <= kMaxMagnitude; };
+    if (!std::ranges::all_of(extra.xyz, is_usable) || !std::ranges::all_of(extra.rpy, is_usable)) {
+      fail(Code::invalid_argument, "extra_frames: {} has xyz {} and rpy {}. Give finite numbers, in metres and radians",
+           in_quotes(extra.name), extra.xyz, extra.rpy);
+    }
+    const Frame link = tree.frames[index_of("link", extra.link, names)];
+    tree.frames.push_back({extra.name, link.body, compose(link.placement, placement_from_rpy(extra.rpy, extra.xyz))});
+    names.push_back(extra.name);
+  }
+}
+
 }  // namespace
 
 Tree build_tree(Description robot, const ModelOptions& options, Report& report) {
@@ -154,6 +182,7 @@ Tree build_tree(Description robot, const ModelOptions& options, Report& report) 
   if (options.floating_base) add_floating_base(robot);
   lock_joints(robot, options.locked_joints, report);
   Tree tree = TreeBuilder(robot, options).build();
+  add_extra_frames(tree, options.extra_frames);
   tree.warnings = report.warnings();
   return tree;
 }

@@ -168,16 +168,21 @@ std::string cleaned_axis(const Element& joint) {
 }
 
 /// Limits do not enter the dynamics, so nothing in them blocks a load.
+std::optional<double> limit_value(const Element& limit, const char* attribute) {
+  const auto written = limit.text(attribute);
+  if (!written) return std::nullopt;
+  if (const auto value = parse_number(*written); value && !std::isnan(*value)) return value;
+  limit.warn("the {} limit {} is not a number, and is ignored", attribute, in_quotes(*written));
+  return std::nullopt;
+}
+
 void read_limits(const Element& limit, JointEntry& entry) {
-  for (const auto& [attribute, bound] : {std::pair{"lower", &entry.lower}, std::pair{"upper", &entry.upper}}) {
-    const auto written = limit.text(attribute);
-    if (!written) continue;
-    if (const auto value = parse_number(*written); value && !std::isnan(*value)) {
-      *bound = *value;
-    } else {
-      limit.warn("the {} limit {} is not a number, and is ignored", attribute, in_quotes(*written));
-    }
-  }
+  // Gazebo's files write -1 for no limit.
+  if (const auto effort = limit_value(limit, "effort"); effort && *effort >= 0) entry.effort = *effort;
+  if (const auto velocity = limit_value(limit, "velocity"); velocity && *velocity >= 0) entry.velocity = *velocity;
+  if (entry.type == JointType::continuous) return;
+  entry.lower = limit_value(limit, "lower").value_or(entry.lower);
+  entry.upper = limit_value(limit, "upper").value_or(entry.upper);
   if (entry.lower > entry.upper) limit.warn("the lower limit {} is above the upper, {}", entry.lower, entry.upper);
 }
 
@@ -218,7 +223,7 @@ JointEntry checked_joint(const Element& unnamed, const ModelOptions& options) {
   if (entry.type == JointType::fixed) return entry;
 
   if (entry.traits().has_axis) entry.cleaned += cleaned_axis(joint);
-  if (entry.type == JointType::revolute || entry.type == JointType::prismatic) {
+  if (entry.traits().nv == 1) {
     if (const auto limit = joint.first_child("limit")) read_limits(*limit, entry);
   }
   if (options.damping || options.friction) joint.check_children({"dynamics"}, {});

@@ -48,6 +48,8 @@ struct JointEntry {
   std::string cleaned;      ///< Its <origin> and <axis>, as urdfdom will see them.
   double lower = -std::numeric_limits<double>::infinity();
   double upper = std::numeric_limits<double>::infinity();
+  double effort = std::numeric_limits<double>::infinity();
+  double velocity = std::numeric_limits<double>::infinity();
   double damping = 0;  ///< Zero unless the options ask for it, as is friction.
   double friction = 0;
 

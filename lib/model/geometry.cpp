@@ -54,6 +54,13 @@ Placement placement_from(const Quaternion& unit, const Point& position) {
   return placement;
 }
 
+Placement placement_from_rpy(const Point& rpy, const Point& position) {
+  Placement placement =
+      compose(compose(turn_about({0, 0, 1}, rpy[2]), turn_about({0, 1, 0}, rpy[1])), turn_about({1, 0, 0}, rpy[0]));
+  placement.position = position;
+  return placement;
+}
+
 Placement turn_about(const Point& unit_axis, double angle) {
   const double s = std::sin(angle / 2);
   return placement_from({s * unit_axis[0], s * unit_axis[1], s * unit_axis[2], std::cos(angle / 2)}, {});

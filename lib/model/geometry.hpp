@@ -17,6 +17,8 @@ Point unit_vector(const Point& vector);
 std::array<Point, 2> plane_axes(const Point& unit_normal);
 
 Placement placement_from(const Quaternion& unit, const Point& position);
+/// As in a URDF's <origin>.
+Placement placement_from_rpy(const Point& rpy, const Point& position);
 Placement turn_about(const Point& unit_axis, double angle);
 Placement shift_along(const Point& unit_axis, double distance);
 

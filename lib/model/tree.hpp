@@ -60,7 +60,7 @@ struct Tree {
   int nq = 0;
   int nv = 0;
   std::vector<Body> bodies;       ///< Depth first, siblings bytewise by joint name, whatever the coordinates' order.
-  std::vector<Frame> frames;      ///< One for each link.
+  std::vector<Frame> frames;      ///< One for each link, then the extra frames.
   std::vector<JointInfo> joints;  ///< As users see them.
   Point gravity = {0, 0, -9.81};
   bool scalar_first = false;  ///< Quaternions are stored wxyz.

@@ -21,12 +21,19 @@ JsonValue robot_as_json(const Model& model) {
                       {"nq", joint.nq},
                       {"nv", joint.nv},
                       {"lower", joint.lower},  // Infinity is printed as null.
-                      {"upper", joint.upper}});
+                      {"upper", joint.upper},
+                      {"effort", joint.effort},
+                      {"velocity", joint.velocity},
+                      {"parent", joint.parent},
+                      {"link", joint.link},
+                      {"parent_joint", joint.parent_joint}});
   }
   return {{"name", model.name()},       {"nq", model.nq()},
           {"nv", model.nv()},           {"joints", joints},
           {"frames", model.frames()},   {"bodies", model.bodies()},
-          {"neutral", model.neutral()}, {"warnings", model.warnings()}};
+          {"neutral", model.neutral()}, {"warnings", model.warnings()},
+          {"lower", model.lower()},     {"upper", model.upper()},
+          {"effort", model.effort()},   {"max_velocity", model.max_velocity()}};
 }
 
 JsonValue arguments_as_json(const std::vector<ArgumentInfo>& arguments) {

@@ -52,6 +52,20 @@ void read_lock(const std::string& text, std::map<std::string, double>& locked) {
   }
 }
 
+ExtraFrame parse_extra_frame(const std::string& text) {
+  const std::size_t equals = text.find('=');
+  const std::vector<std::string> items =
+      equals == std::string::npos ? std::vector<std::string>{} : comma_separated(text.substr(equals + 1));
+  if (items.size() != 4 && items.size() != 7) {
+    fail(Code::invalid_argument, "{} is not a name, a link and 3 or 6 numbers, such as tip=link7,0,0,0.1",
+         in_quotes(text));
+  }
+  ExtraFrame frame{.name = text.substr(0, equals), .link = items[0]};
+  std::transform(items.begin() + 1, items.begin() + 4, frame.xyz.begin(), parse_real);
+  std::transform(items.begin() + 4, items.end(), frame.rpy.begin(), parse_real);
+  return frame;
+}
+
 }  // namespace
 
 std::int64_t parse_count(const std::string& text, std::int64_t least, std::int64_t most) {
@@ -121,6 +135,12 @@ void add_model_flags(CLI::App& command, ModelOptions& options) {
   flags.positive("--friction-velocity", options.friction_velocity, "V", "The width of that smoothing (default 0.01)");
   flags.toggle("--uncouple-mimic", options.uncouple_mimic, "Give each mimic joint a coordinate of its own");
   flags.choice<Convention>("--convention", options.convention, "pinocchio|mujoco", "The layout of free joints");
+  flags.toggle("--lenient", options.lenient,
+               "Skip, with a warning each, the defects that other URDF readers pass over");
+  flags
+      .value("--extra-frame", "NAME=LINK,X,Y,Z[,ROLL,PITCH,YAW]", "Add a frame at an offset from a link",
+             [&](const std::string& text) { options.extra_frames.push_back(parse_extra_frame(text)); })
+      ->take_all();
 }
 
 void add_kernel_flags(CLI::App& command, Request& request) {
