@@ -1,6 +1,7 @@
 # Short names for the usual work. Each target first installs what it needs; see docs/installing.md.
 PRESET ?= release
 JOBS ?= $(shell nproc)
+GPU_ARCH ?= sm_90
 export DYNJIT_CACHE_DIR ?= $(CURDIR)/cache
 
 DYNJIT := build/bin/dynjit
@@ -31,9 +32,10 @@ test-python: configure
 	tools/test-python.sh
 
 gpu-bundle: build
-	cmake --build build --parallel $(JOBS) --target test_cuda_hardware
+	cmake --build build --parallel $(JOBS) --target dynjit_gpu_bundle
+	tools/test-python.sh --build-only || rm -rf build/python  # The bundle then says that it lacks the package.
 	rm -rf build/gpu-bundle
-	tools/gpu_bundle/pack.sh build build/gpu-bundle
+	tools/gpu_bundle/pack.sh build build/gpu-bundle --arch $(GPU_ARCH) --jobs $(JOBS) $(ARGS)
 
 lint: dev-setup configure
 	cmake --build build --parallel $(JOBS) --target dynjit_cli

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Builds the Python extension against the library in build/, then runs mypy, clang-tidy and pytest on it.
 #   tools/test-python.sh [PYTEST_OPTION...]    with options, only pytest runs
+#   tools/test-python.sh --build-only          leaves the package in build/python, and tests nothing
 set -euo pipefail
 cd "$(dirname "$0")/.."
 environment=$PWD/build/python-env
@@ -32,6 +33,7 @@ cmp -s python/requirements.txt "$environment/requirements.txt" || create_environ
 cmake -S python -B build/python -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=Release -DDYNJIT_WERROR=ON \
   -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DDYNJIT_BUILD_DIR="$PWD/build" -DPython_EXECUTABLE="$python"
 cmake --build build/python --parallel "$(nproc)"
+if [ "${1:-}" = --build-only ]; then exit; fi
 
 export PYTHONPATH=$PWD/build/python
 unset PYTHONDONTWRITEBYTECODE  # Each of Ray's processes would compile its modules again.

@@ -1,4 +1,4 @@
-"""The GPU, and the least time in which it could run a kernel."""
+"""The GPU, the least time in which it could run a kernel, and the targets for it."""
 
 import ctypes
 import json
@@ -11,6 +11,11 @@ from timing import Record
 ATTRIBUTES = {"kilohertz": 13, "multiprocessors": 16, "memory_kilohertz": 36, "bus_bits": 37, "f32_per_f64": 87}
 HALF_WIDTH = ("sm_70", "sm_72", "sm_75", "sm_80")  # 64 f32 lanes in a multiprocessor; later ones have 128.
 
+# The targets: times GRiD's speed by batch, and the per cent of the floor's speed from a batch on.
+TIMES_GRID = {16: 1, 1024: 3, 65536: 10}
+FLOOR_BATCH = 65536
+FLOOR_SHARE = 50
+
 
 def find(command: Path) -> Record | None:
     """The first GPU. An emulated one has no rates."""
@@ -20,12 +25,17 @@ def find(command: Path) -> Record | None:
     device = {"name": devices[0]["name"], "emulated": devices[0]["emulated"]}
     if device["emulated"]:
         return device
-    driver, value, found = ctypes.CDLL("libcuda.so.1"), ctypes.c_int(), {}
-    for name, number in ATTRIBUTES.items():
-        if status := driver.cuInit(0) or driver.cuDeviceGetAttribute(ctypes.byref(value), number, 0):
+    return {**device, **peak_rates(devices[0]["architecture"], attributes(ATTRIBUTES))}
+
+
+def attributes(numbers: dict[str, int], ordinal: int = 0, library: str = "libcuda.so.1") -> dict[str, int]:
+    """What the driver says of a GPU, for each name and number of a CUdevice_attribute."""
+    driver, value, found = ctypes.CDLL(library), ctypes.c_int(), {}
+    for name, number in numbers.items():
+        if status := driver.cuInit(0) or driver.cuDeviceGetAttribute(ctypes.byref(value), number, ordinal):
             raise BenchmarkError(f"the driver gave error {status} when asked for the GPU's {name}")
         found[name] = value.value
-    return {**device, **peak_rates(devices[0]["architecture"], found)}
+    return found
 
 
 def peak_rates(architecture: str, attributes: dict[str, int]) -> Record:

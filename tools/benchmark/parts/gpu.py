@@ -4,6 +4,7 @@ import json
 from itertools import product
 
 import device
+from device import FLOOR_BATCH, FLOOR_SHARE, TIMES_GRID
 from machine import output_of, say
 from part import Run
 from peers import grid_timer
@@ -13,9 +14,7 @@ from timing import Cell, Record
 from parts.speed import BATCHES
 
 PATHS = ("gpu_resident", "gpu_host")
-TIMES_GRID = {16: 1, 1024: 3}
-FLOOR_BATCH = 65536
-FLOOR_SHARE = 50
+LARGEST_GRID_BATCH = 1024  # GRiD's binding compiles again for a larger one.
 
 
 def measure(run: Run) -> list[Record]:
@@ -29,8 +28,10 @@ def measure(run: Run) -> list[Record]:
     for robot, algorithm, dtype in product(run.robots, run.algorithms or CORE, run.dtypes or ["f32"]):
         say(f"{robot.name} {algorithm} {dtype} on {gpu['name']}")
         cells = [Cell(robot, algorithm, dtype, batch, path) for batch, path in product(batches, PATHS)]
-        if grid and dtype == "f32":  # GRiD compiles again for a larger batch.
-            cells += [Cell(robot, algorithm, dtype, batch, peer=grid) for batch in batches if batch <= 1024]
+        if grid and dtype == "f32":
+            cells += [
+                Cell(robot, algorithm, dtype, batch, peer=grid) for batch in batches if batch <= LARGEST_GRID_BATCH
+            ]
         compiled = output_of(run.command, "compile", *robot.arguments, algorithm, "--dtype", dtype, "--json")
         about = {"device": gpu, "operations": json.loads(compiled)[0]["operations"]}
         records += [{**record, **about} for record in run.bench.measure(cells, timed=not gpu["emulated"])]
@@ -65,7 +66,9 @@ def report(records: list[Record], out: Report) -> None:
         "Microseconds a call, with launch and synchronisation. The floor is the larger of the memory and arithmetic "
         f"times at peak rates; the target is {FLOOR_SHARE}% of its speed at batch {FLOOR_BATCH:,}. GRiD is timed and "
         "compared from host to host, through its NumPy binding; the targets are "
-        + " and ".join(f"{times} at batch {batch:,}" for batch, times in TIMES_GRID.items())
+        + " and ".join(
+            f"{times} at batch {batch:,}" for batch, times in TIMES_GRID.items() if batch <= LARGEST_GRID_BATCH
+        )
         + ".",
         ["Robot", "Algorithm", "Precision", "Batch", "Resident", "Host to host", "GRiD", "% of floor", "Times GRiD"],
         rows,

@@ -1,0 +1,35 @@
+// One algorithm on one robot: random states, and what the reference executor makes of them.
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "dynjit/dynjit.hpp"
+#include "gpu.hpp"
+
+namespace dynjit::probe {
+
+using Json = nlohmann::json;
+
+/// A batch repeats a few states, so that the reference need not compute 100,000. Their number should be prime: then a
+/// row that lands a whole number of blocks or waves from its place meets another state's result.
+struct Workload {
+  explicit Workload(const Json& request);
+
+  std::int64_t value_bytes() const { return dtype == Dtype::f32 ? 4 : 8; }
+  /// `batch` rows in the kernel's precision, from `states` rows of doubles.
+  Bytes repeated(const std::vector<double>& rows, std::int64_t batch) const;
+
+  Model model;
+  std::string algorithm;
+  Dtype dtype;
+  KernelOptions options;
+  std::int64_t steps;
+  std::int64_t states;
+  double tolerance;  ///< Of a row's relative 2-norm error.
+
+  std::vector<std::vector<double>> inputs;  ///< `states` rows each.
+  std::vector<std::int64_t> output_sizes;   ///< Values in a row of each output.
+  std::vector<std::vector<double>> wanted;  ///< For each state, its outputs joined.
+};
+
+}  // namespace dynjit::probe
