@@ -15,6 +15,7 @@ inline constexpr std::int64_t kSteps = -1;
 struct ArrayInfo {
   std::string name;
   std::vector<std::int64_t> shape;  ///< Of one sample. Only the first axis can be `kSteps`.
+  bool is_list = false;             ///< The first axis counts steps, frames or bodies.
 
   bool per_step() const { return !shape.empty() && shape[0] == kSteps; }
 

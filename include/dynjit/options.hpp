@@ -74,6 +74,7 @@ struct KernelOptions {
   std::vector<std::string> outputs = {};         ///< The outputs to compute, in this order; empty is all.
   bool precise = false;                          ///< The forward and step gradients differentiate the recursion itself.
   GpuOptions gpu = {};
+  bool f_ext_path = false;  ///< Adds a rollout's input `f_ext_path`: wrenches for each step, in place of `f_ext`.
 };
 
 /// A kernel to compile while loading. It is as after `AnyKernel::prepare`, and so is each that `Model::compile` makes

@@ -23,6 +23,7 @@ struct AlgorithmInfo {
   std::vector<ArgumentInfo> outputs;
   bool needs_frames = false;
   bool inverts_mass = false;
+  bool takes_f_ext_path = false;  ///< `KernelOptions::f_ext_path` adds that input, of shape [T, F, 6].
 };
 
 DYNJIT_API const std::vector<AlgorithmInfo>& algorithms();

@@ -26,15 +26,22 @@ Vector<T> integrate(const Skeleton& skeleton, const Vector<T>& q, const Vector<T
   return next;
 }
 
+/// Where a ball or free joint is in q1, seen from where it is in q0.
+template <class T>
+Displacement<T> displacement_between(const Skeleton& skeleton, const model::Joint& joint, const Vector<T>& q0,
+                                     const Vector<T>& q1) {
+  const Displacement<T> from = read_displacement(skeleton, joint, q0), to = read_displacement(skeleton, joint, q1);
+  const Vec3<T> travel = from.turn.rotation().transposed() * (to.translation - from.translation);
+  return {travel, (from.turn.conjugate() * to.turn).normalised()};
+}
+
 template <class T>
 Vector<T> difference(const Skeleton& skeleton, const Vector<T>& q0, const Vector<T>& q1) {
   Vector<T> dq(skeleton.tree.nv);
   for (const Body& body : skeleton.bodies) {
     const model::Joint& joint = body.joint;
     if (joint.nv() > 1) {
-      const Displacement<T> from = read_displacement(skeleton, joint, q0), to = read_displacement(skeleton, joint, q1);
-      const Vec3<T> travel = from.turn.rotation().transposed() * (to.translation - from.translation);
-      write_motion(skeleton, body, logarithm<T>({travel, (from.turn.conjugate() * to.turn).normalised()}), dq);
+      write_motion(skeleton, body, logarithm(displacement_between(skeleton, joint, q0, q1)), dq);
     } else if (!joint.is_mimic) {
       dq[joint.v_index] = q1[joint.q_index] - q0[joint.q_index];
     }

@@ -14,9 +14,8 @@ struct JacobianColumn {
 
 /// Calls `visit(frame's number, columns)` for each frame. The columns run from the root down.
 template <class T, class Visit>
-void for_each_jacobian(const Robot<T>& robot, const JointPoses<T>& X_PB, Visit visit) {
+void for_each_jacobian(const Robot<T>& robot, const JointPoses<T>& X_PB, ReferenceFrame reference, Visit visit) {
   const Kinematics<T> k = kinematics(robot, X_PB, Axes::of_world);
-  const ReferenceFrame reference = robot.settings.reference_frame;
   for (int f = 0; f < std::ssize(robot.settings.frames); ++f) {
     const Frame& frame = robot.settings.frames[f];
     ir::enter_strand<T>(frame.body == kWorld ? 0 : robot.skeleton.bodies[frame.body].limb);
@@ -72,6 +71,11 @@ struct FrameRows : Matrix<T> {
 template <class T>
 struct FramePoses {
   Vector<T> position, rotation;
+
+  Pose<T> at(int frame) const {
+    const T *p = &position[3 * frame], *R = &rotation[9 * frame];
+    return {{{{{R[0], R[1], R[2]}, {R[3], R[4], R[5]}, {R[6], R[7], R[8]}}}}, {p[0], p[1], p[2]}};
+  }
 };
 
 template <class T>
@@ -91,7 +95,7 @@ FramePoses<T> frame_pose(const Robot<T>& robot, const JointPoses<T>& X_PB) {
 template <class T>
 Matrix<T> frame_jacobian(const Robot<T>& robot, const JointPoses<T>& X_PB) {
   FrameRows<T> J(robot, robot.nv());
-  for_each_jacobian(robot, X_PB, [&](int f, const auto& columns) {
+  for_each_jacobian(robot, X_PB, robot.settings.reference_frame, [&](int f, const auto& columns) {
     for (const auto& [dof, S] : columns) J.add(f, dof.coordinate, S);
   });
   return J;
@@ -100,7 +104,7 @@ Matrix<T> frame_jacobian(const Robot<T>& robot, const JointPoses<T>& X_PB) {
 template <class T>
 Matrix<T> frame_jacobian_dot(const Robot<T>& robot, const JointPoses<T>& X_PB, const Vector<T>& v) {
   FrameRows<T> Jdot(robot, robot.nv());
-  for_each_jacobian(robot, X_PB, [&](int f, const auto& columns) {
+  for_each_jacobian(robot, X_PB, robot.settings.reference_frame, [&](int f, const auto& columns) {
     for_each_column_rate(robot, columns, v,
                          [&](const auto& column, const Motion<T>& rate) { Jdot.add(f, column.dof.coordinate, rate); });
   });
@@ -110,7 +114,7 @@ Matrix<T> frame_jacobian_dot(const Robot<T>& robot, const JointPoses<T>& X_PB, c
 template <class T>
 Matrix<T> frame_hessian(const Robot<T>& robot, const JointPoses<T>& X_PB) {
   FrameRows<T> dJ_dq(robot, robot.nv() * robot.nv());
-  for_each_jacobian(robot, X_PB, [&](int f, const auto& columns) {
+  for_each_jacobian(robot, X_PB, robot.settings.reference_frame, [&](int f, const auto& columns) {
     for (const auto& [j, S_j] : columns) {
       for (const auto& [k, S_k] : columns) {
         const bool is_before = k.body <= j.body;

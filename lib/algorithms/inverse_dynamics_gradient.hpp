@@ -50,7 +50,7 @@ template <class T>
 void add_wrench_terms(const Robot<T>& robot, const JointPoses<T>& X_PB, TorqueGradient<T>& gradient) {
   const ReferenceFrame reference = robot.settings.reference_frame;
   gradient.df = Matrix<T>(robot.nv(), 6 * static_cast<int>(robot.f_ext.size()));
-  for_each_jacobian(robot, X_PB, [&](int f, const auto& columns) {
+  for_each_jacobian(robot, X_PB, reference, [&](int f, const auto& columns) {
     for (const auto& [i, S_i] : columns) {
       const Force<T> carried = cross(S_i, robot.f_ext[f]);
       Force<T> before, after;

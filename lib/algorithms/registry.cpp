@@ -1,7 +1,9 @@
 #include "algorithms/registry.hpp"
 
 #include "algorithms/centroidal.hpp"
+#include "algorithms/configuration_gradient.hpp"
 #include "algorithms/forward_dynamics_hessian.hpp"
+#include "algorithms/frame_error.hpp"
 #include "algorithms/operational_space_inertia.hpp"
 #include "algorithms/regressor.hpp"
 #include "algorithms/step.hpp"
@@ -37,6 +39,8 @@ std::vector<Algorithm> make_registry() {
   const ArgumentInfo q{"q", {"nq"}}, v{"v", {"nv"}}, a{"a", {"nv"}}, tau{"tau", {"nv"}}, weights{"weights", {"nv"}},
       dt{"dt", {}};
   const ArgumentInfo q_next{"q_next", {"nq"}}, v_next{"v_next", {"nv"}};
+  const ArgumentInfo dq{"dq", {"nv"}}, q0{"q0", {"nq"}}, q1{"q1", {"nq"}};
+  const ArgumentInfo position{"position", {"F", "3"}}, rotation{"rotation", {"F", "3", "3"}}, J{"J", {"F", "6", "nv"}};
   const std::vector<std::string> square = {"nv", "nv"}, cube = {"nv", "nv", "nv"};
   const std::vector<std::string> inverse_hessian = {"d2tau_dqdq", "d2tau_dvdv", "d2tau_dvdq", "dM_dq"};
   const std::vector<std::string> forward_hessian = {"d2a_dqdq", "d2a_dvdv", "d2a_dvdq", "dMinv_dq"};
@@ -188,7 +192,7 @@ std::vector<Algorithm> make_registry() {
       {.name = "frame_pose",
        .summary = "Position and rotation of frames in the world",
        .inputs = {q},
-       .outputs = {{"position", {"F", "3"}}, {"rotation", {"F", "3", "3"}}},
+       .outputs = {position, rotation},
        .traits = kNeedsFrames,
        .body =
            [](auto& c) {
@@ -198,7 +202,7 @@ std::vector<Algorithm> make_registry() {
       {.name = "frame_jacobian",
        .summary = "Map from v to the velocity of frames",
        .inputs = {q},
-       .outputs = {{"J", {"F", "6", "nv"}}},
+       .outputs = {J},
        .traits = kNeedsFrames,
        .body = [](auto& c) { c.give(frame_jacobian(c.robot, c.poses())); }},
       {.name = "frame_jacobian_dot",
@@ -225,6 +229,16 @@ std::vector<Algorithm> make_registry() {
        .outputs = {{"acceleration", {"F", "6"}}},
        .traits = kNeedsFrames,
        .body = [](auto& c) { c.give(frame_acceleration(c.robot, c.poses(), c["v"], c["a"])); }},
+      {.name = "frame_error",
+       .summary = "How far frames are from target poses, and the Jacobian of that",
+       .inputs = {q, position, rotation},
+       .outputs = {{"error", {"F", "6"}}, J},
+       .traits = kNeedsFrames,
+       .body =
+           [](auto& c) {
+             const auto residual = frame_error(c.robot, c.poses(), {c["position"], c["rotation"]});
+             c.give(residual.error, residual.J);
+           }},
       {.name = "operational_space_inertia",
        .summary = "Inertia that a wrench on each frame meets",
        .inputs = {q},
@@ -233,14 +247,32 @@ std::vector<Algorithm> make_registry() {
        .body = [](auto& c) { c.give(operational_space_inertia(c.robot, c.poses())); }},
       {.name = "integrate",
        .summary = "The configuration reached by moving from q along dq",
-       .inputs = {q, {"dq", {"nv"}}},
+       .inputs = {q, dq},
        .outputs = {q_next},
        .body = [](auto& c) { c.give(integrate(c.robot.skeleton, c["q"], c["dq"])); }},
       {.name = "difference",
        .summary = "The shortest motion from q0 to q1",
-       .inputs = {{"q0", {"nq"}}, {"q1", {"nq"}}},
-       .outputs = {{"dq", {"nv"}}},
+       .inputs = {q0, q1},
+       .outputs = {dq},
        .body = [](auto& c) { c.give(difference(c.robot.skeleton, c["q0"], c["q1"])); }},
+      {.name = "integrate_gradient",
+       .summary = "Derivatives of integrate by q and by dq",
+       .inputs = {q, dq},
+       .outputs = with_shape(square, {"dq_next_dq", "dq_next_ddq"}),
+       .body =
+           [](auto& c) {
+             const auto gradient = integrate_gradient(c.robot.skeleton, c["dq"]);
+             c.give(gradient.by_first, gradient.by_second);
+           }},
+      {.name = "difference_gradient",
+       .summary = "Derivatives of difference by q0 and by q1",
+       .inputs = {q0, q1},
+       .outputs = with_shape(square, {"ddq_dq0", "ddq_dq1"}),
+       .body =
+           [](auto& c) {
+             const auto gradient = difference_gradient(c.robot.skeleton, c["q0"], c["q1"]);
+             c.give(gradient.by_first, gradient.by_second);
+           }},
       {.name = "step",
        .summary = "The state after one time step",
        .inputs = {q, v, tau, dt},
@@ -266,10 +298,11 @@ std::vector<Algorithm> make_registry() {
        .summary = "The state after each of T time steps",
        .inputs = {q, v, {"tau", {"T", "nv"}}, dt},
        .outputs = {{"q_path", {"T", "nq"}}, {"v_path", {"T", "nv"}}},
-       .traits = kDynamics | kIntegrates,
+       .traits = kDynamics | kIntegrates | kTakesWrenchPath,
        .body =
            [](auto& c) {
-             const auto path = rollout(c.robot, state_of(c), c.inputs.at("tau"), c["dt"][0], c.steps);
+             const auto path =
+                 rollout(c.robot, state_of(c), c.inputs.at("tau"), c.find("f_ext_path"), c["dt"][0], c.steps);
              c.give(path.q, path.v);
            }},
   };

@@ -19,6 +19,8 @@ struct Call {
   std::vector<Vector<T>> outputs;
 
   const Vector<T>& operator[](const char* name) const { return inputs.at(name).values; }
+  /// An optional input, or null.
+  const ir::Series<T>* find(const char* name) const { return inputs.contains(name) ? &inputs.at(name) : nullptr; }
   JointPoses<T> poses() const { return joint_poses(robot, (*this)["q"]); }
 
   /// In the order of the row's outputs.
@@ -57,6 +59,7 @@ enum Trait : unsigned {
   kIntegrates = 1U << 5,
   kHasPreciseForm = 1U << 6,
   kRefusesWrenches = 1U << 7,  ///< They would change its result, so it cannot be fused with them either.
+  kTakesWrenchPath = 1U << 8,
 };
 
 struct Algorithm {

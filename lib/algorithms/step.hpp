@@ -93,12 +93,13 @@ StepGradient<T> step_gradient(const Robot<T>& robot, const State<T>& x, const Ve
           Matrix<T>::from_columns(2 * nv, columns_by(&Gradient::df))};
 }
 
-/// The state after each step.
+/// The state after each step. Without `f_ext_path`, the robot's own wrenches are held throughout.
 template <class T>
-State<T> rollout(const Robot<T>& robot, const State<T>& start, const ir::Series<T>& tau, const T& dt,
-                 std::int64_t steps) {
+State<T> rollout(Robot<T> robot, const State<T>& start, const ir::Series<T>& tau, const ir::Series<T>* f_ext_path,
+                 const T& dt, std::int64_t steps) {
   ir::Series<T> q_path, v_path;
   ir::scan<T>(steps, concatenated(start.q, start.v), [&](const ir::TimeStep<T>& now, const Vector<T>& state) {
+    if (f_ext_path != nullptr) robot.set_wrenches(now.read(*f_ext_path));
     const auto split = state.begin() + start.q.size();
     const State<T> next = step<T>(robot, {{state.begin(), split}, {split, state.end()}}, now.read(tau), dt);
     now.write(q_path, next.q);

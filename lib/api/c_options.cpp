@@ -97,6 +97,7 @@ std::vector<OptionField> kernel_fields(KernelOptions& kernel) {
       {"reference_frame", kernel.reference_frame},
       {"integrator", kernel.integrator},
       {"f_ext", kernel.f_ext},
+      {"f_ext_path", kernel.f_ext_path},
       {"parameters", kernel.parameters},
       {"inertia_bodies", kernel.inertia_bodies},
       {"outputs", kernel.outputs},

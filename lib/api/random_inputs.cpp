@@ -7,6 +7,16 @@
 namespace dynjit {
 namespace {
 
+std::vector<double> random_rotations(std::int64_t count, Uniform& uniform) {
+  std::vector<double> entries;
+  for (std::int64_t n = 0; n < count; ++n) {
+    const std::vector<double> turn = uniform(4, -1, 1);
+    for (const auto& row : spatial::Quaternion<double>{{turn[0], turn[1], turn[2]}, turn[3]}.rotation().rows)
+      entries.insert(entries.end(), row.xyz.begin(), row.xyz.end());
+  }
+  return entries;
+}
+
 std::vector<double> random_row(const Model& model, const ArrayInfo& input, std::int64_t steps,
                                const KernelOptions& options, Uniform& uniform) {
   const std::string& name = input.name;
@@ -14,6 +24,7 @@ std::vector<double> random_row(const Model& model, const ArrayInfo& input, std::
   if (name == "q" || name == "q0" || name == "q1") {
     return algo::integrate(*model.state().skeleton, model.neutral(), uniform(model.nv(), -1.5, 1.5));
   }
+  if (name == "rotation") return random_rotations(size / 9, uniform);
   if (name == "dt") return uniform(size, 1e-3, 1e-2);
   if (name == "armature" || name == "damping" || name == "friction") return uniform(size, 0.01, 0.1);
   if (name == "gravity") return algo::add_scaled(model.parameter(name), 1, uniform(3, -1, 1));

@@ -12,7 +12,8 @@ const std::vector<AlgorithmInfo>& algorithms() {
                          row.inputs,
                          row.outputs,
                          (row.traits & algo::kNeedsFrames) != 0,
-                         (row.traits & algo::kInvertsMass) != 0};
+                         (row.traits & algo::kInvertsMass) != 0,
+                         (row.traits & algo::kTakesWrenchPath) != 0};
       if ((row.traits & algo::kTakesWrenches) != 0) info.inputs.push_back({"f_ext", {"F", "6"}, true});
       list->push_back(std::move(info));
     }

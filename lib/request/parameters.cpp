@@ -48,11 +48,12 @@ Parameter find_parameter(const Skeleton& skeleton, std::string_view name, const 
   std::vector<double> inertias;
   for (const int body : inertia_bodies)
     inertias.insert(inertias.end(), tree.bodies[body].inertia.begin(), tree.bodies[body].inertia.end());
-  const std::vector<Parameter> all = {{{"inertia", {std::ssize(inertia_bodies), kInertialParameters}}, inertias},
-                                      {{"armature", {tree.nv}}, tree.armature},
-                                      {{"damping", {tree.nv}}, tree.damping},
-                                      {{"friction", {tree.nv}}, tree.friction},
-                                      {{"gravity", {3}}, {tree.gravity.begin(), tree.gravity.end()}}};
+  const std::vector<Parameter> all = {
+      {{"inertia", {std::ssize(inertia_bodies), kInertialParameters}, /*is_list=*/true}, inertias},
+      {{"armature", {tree.nv}}, tree.armature},
+      {{"damping", {tree.nv}}, tree.damping},
+      {{"friction", {tree.nv}}, tree.friction},
+      {{"gravity", {3}}, {tree.gravity.begin(), tree.gravity.end()}}};
   std::vector<std::string> names;
   names.reserve(all.size());
   for (const Parameter& parameter : all) names.push_back(parameter.array.name);
@@ -90,9 +91,7 @@ Robot<T> make_robot(const Skeleton& skeleton, const Settings& settings, const st
     robot.regrouped[B] = robot.regrouped[B] + robot.inertia[B];
   }
 
-  const Vector<T> wrenches = input_or("f_ext", {});
-  robot.f_ext.resize(wrenches.size() / 6);
-  for (std::size_t n = 0; n < wrenches.size(); ++n) robot.f_ext[n / 6][n % 6] = wrenches[n];
+  robot.set_wrenches(input_or("f_ext", {}));
   return robot;
 }
 

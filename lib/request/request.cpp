@@ -44,7 +44,23 @@ void parse_name(std::string_view text, Request& request) {
   }
 }
 
+void check_wrench_path(const KernelOptions& options, const Request& request) {
+  if (options.f_ext) {
+    fail(Code::invalid_argument, "{} takes f_ext or f_ext_path, not both; add f_ext to each step of f_ext_path",
+         request.name);
+  }
+  if (!request.has(kTakesWrenchPath))
+    fail(Code::invalid_argument, "{} takes no f_ext_path, which is for rollout; leave it out", request.name);
+  for (const Algorithm* part : request.parts) {
+    if ((part->traits & (kTakesWrenches | kRefusesWrenches)) != 0 && (part->traits & kTakesWrenchPath) == 0) {
+      fail(Code::invalid_argument, "{}: {} has no time axis, so f_ext_path cannot act on it; compile them apart",
+           request.name, part->name);
+    }
+  }
+}
+
 void take_options(const KernelOptions& options, Request& request) {
+  if (options.f_ext_path) check_wrench_path(options, request);
   for (const Algorithm* part : request.parts) {
     if (options.f_ext && (part->traits & kRefusesWrenches) != 0) {
       fail(Code::unsupported, "{} does not take f_ext; leave it out, or use the _jvp of the gradient, which does",
@@ -60,10 +76,12 @@ void take_options(const KernelOptions& options, Request& request) {
   request.settings.precise = options.precise;
   if (request.has(kIntegrates)) request.settings.integrator = options.integrator;
   std::vector<Frame> frames = frames_of(*request.skeleton, options.frames);
-  if (request.f_ext || request.has(kNeedsFrames)) {
+  if (options.f_ext || options.f_ext_path || request.has(kNeedsFrames)) {
     if (frames.empty()) {
       fail(Code::invalid_argument, "{}{} needs frames; name one or more links (`dynjit info` lists them)", request.name,
-           request.f_ext ? " with f_ext" : "");
+           options.f_ext        ? " with f_ext"
+           : options.f_ext_path ? " with f_ext_path"
+                                : "");
     }
     request.settings.frames = std::move(frames);
     request.settings.reference_frame = options.reference_frame;
@@ -86,6 +104,7 @@ ArrayInfo resolve(const ArgumentInfo& argument, const Request& request) {
                                                             {"bodies", std::ssize(skeleton.linked_bodies())},
                                                             {"T", kSteps}};
   ArrayInfo array{argument.name};
+  array.is_list = !argument.shape.empty() && (argument.shape[0] == "T" || argument.shape[0] == "F");
   for (const std::string& extent : argument.shape) {
     std::int64_t factor = 1;
     const char* symbol = std::from_chars(extent.data(), extent.data() + extent.size(), factor).ptr;
@@ -120,6 +139,7 @@ void list_primal_arrays(const KernelOptions& options, Request& request) {
     }
   }
   if (request.f_ext) request.primal_inputs.push_back(resolve({"f_ext", {"F", "6"}}, request));
+  if (options.f_ext_path) request.primal_inputs.push_back(resolve({"f_ext_path", {"T", "F", "6"}}, request));
   for (const std::string& name : options.parameters) {
     const ArrayInfo input = find_parameter(*request.skeleton, name, request.inertia_bodies).array;
     if (find_array(request.primal_inputs, name) != nullptr)

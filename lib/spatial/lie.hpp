@@ -16,6 +16,27 @@ struct Quaternion {
   Vec3<T> vector;
   T scalar = 1;
 
+  /// Of a rotation matrix. Row i of 4 q q^T is q times 4 q_i, and is linear in R. The row is chosen so that |q_i| is
+  /// at least 1/2, which keeps every digit at any angle (Shepperd, 1978).
+  static Quaternion of(const Mat3<T>& R) {
+    const auto row_of_axis = [&](int i) {
+      const int j = (i + 1) % 3, k = (i + 2) % 3;
+      Quaternion row{{}, R[k][j] - R[j][k]};
+      for (const int other : {j, k}) row.vector[other] = R[i][other] + R[other][i];
+      row.vector[i] = 1 + R[i][i] - R[j][j] - R[k][k];
+      return row;
+    };
+    const auto either = [](const auto& condition, Quaternion a, const Quaternion& b) {
+      for (int i = 0; i < 3; ++i) a.vector[i] = select(condition, a.vector[i], b.vector[i]);
+      a.scalar = select(condition, a.scalar, b.scalar);
+      return a;
+    };
+    const Quaternion x = row_of_axis(0), y = row_of_axis(1), z = row_of_axis(2);
+    const Quaternion w{{x.scalar, y.scalar, z.scalar}, 1 + R[0][0] + R[1][1] + R[2][2]};
+    const Quaternion x_or_y = either(R[1][1] < R[0][0], x, y), z_or_w = either(R[0][0] < -R[1][1], z, w);
+    return either(R[2][2] < T(0), x_or_y, z_or_w).normalised();
+  }
+
   T squared_norm() const { return dot(vector, vector) + scalar * scalar; }
   Quaternion conjugate() const { return {-vector, scalar}; }
   Quaternion normalised() const {
@@ -44,6 +65,8 @@ template <class T>
 struct Displacement {
   Vec3<T> translation;
   Quaternion<T> turn;
+
+  Displacement inverse() const { return {-(turn.rotation().transposed() * translation), turn.conjugate()}; }
 };
 
 /// Below this squared angle the closed forms lose digits, and the series are exact to double precision.

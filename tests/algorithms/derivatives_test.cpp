@@ -53,6 +53,8 @@ TEST_CASE("the derivatives by wrenches and parameters agree with finite differen
       check_derivatives(model, algorithm, options);
     options.integrator = Integrator::rk4;
     check_derivatives(model, "rollout", options);
+    std::swap(options.f_ext, options.f_ext_path);
+    check_derivatives(model, "rollout", options);
   }
 }
 
@@ -60,7 +62,7 @@ TEST_CASE("derivatives are finite and right where nothing turns") {
   const Model model = robot_at(kGadget);
   const Numbers q = model.neutral(), zero(model.nv());
   const Named at_rest = {{"q", q}, {"q0", q}, {"q1", q}, {"dq", zero}, {"v", zero}};
-  for (const char* algorithm : {"integrate", "difference", "rollout"})
+  for (const char* algorithm : {"integrate", "difference", "integrate_gradient", "difference_gradient", "rollout"})
     check_derivatives(model, algorithm, {.executor = quickest_executor(), .integrator = Integrator::euler}, at_rest);
 }
 

@@ -103,12 +103,14 @@ TEST_CASE("every algorithm matches the reference on CUDA, in both precisions") {
 
 TEST_CASE("derivative kernels with wrenches and parameters match the reference on CUDA") {
   const EmulatedGpu gpu;
+  const bool has_path = GENERATE(false, true);
   const KernelOptions options = {.executor = Executor::cuda(),
                                  .frames = {"link2"},
-                                 .f_ext = true,
+                                 .f_ext = !has_path,
                                  .parameters = {"inertia", "damping"},
-                                 .gpu = kUntuned};
-  for (const char* algorithm : {"rollout_vjp", "rollout_jvp", "mass_matrix+bias_torque"}) {
+                                 .gpu = kUntuned,
+                                 .f_ext_path = has_path};
+  for (const char* algorithm : {"rollout_vjp", "rollout_jvp", has_path ? "rollout" : "mass_matrix+bias_torque"}) {
     const Model model = small_robot("revolute");
     KernelOptions on_reference = options;
     on_reference.executor = Executor::reference();
@@ -191,7 +193,9 @@ void check_containment(const Model& model, const AlgorithmInfo& algorithm, Execu
       std::fill_n(input.begin() + kSpoilt * size, size, bad);
     }
     Arrays got = run_guarded(kernel, spoilt, extents);
-    CHECK(error_of(got, clean) == INFINITY);
+    const bool is_constant_on_hinges =
+        algorithm.name == "integrate_gradient" || algorithm.name == "difference_gradient";
+    CHECK(error_of(got, clean) == (is_constant_on_hinges ? 0 : INFINITY));
     for (std::size_t k = 0; k < got.size(); ++k) {
       const ArrayInfo& output = kernel.outputs()[k];
       const std::int64_t size = output.size(kPathSteps);

@@ -23,7 +23,8 @@ KernelOptions options_in(const nlohmann::json& test) {
   return {.frames = options.value("frames", std::vector<std::string>()),
           .reference_frame = parse<ReferenceFrame>(options.value("reference_frame", "local_world_aligned")),
           .integrator = parse<Integrator>(options.value("integrator", "semi_implicit_euler")),
-          .f_ext = test["inputs"].contains("f_ext")};
+          .f_ext = test["inputs"].contains("f_ext"),
+          .f_ext_path = test["inputs"].contains("f_ext_path")};
 }
 
 TEST_CASE("the reference and the CPU give Pinocchio's and MuJoCo's values") {
@@ -34,8 +35,9 @@ TEST_CASE("the reference and the CPU give Pinocchio's and MuJoCo's values") {
   REQUIRE(!file["cases"].empty());
   for (const nlohmann::json& test : file["cases"]) {
     const std::string algorithm = test["algorithm"];
-    const Extents extents{std::ssize(test["inputs"].front())};
     KernelOptions options = options_in(test);
+    const Extents extents{std::ssize(test["inputs"].front()),
+                          options.f_ext_path ? std::ssize(test["inputs"]["tau"][0]) : 0};
     for (const Executor executor : {Executor::reference(), quickest_executor()}) {
       options.executor = executor;
       Named got = run_named(model.compile(algorithm, Dtype::f64, options), arrays_in(test["inputs"]), extents);

@@ -65,7 +65,7 @@ void check_same_by_joint_name(const Subject& whole, const Subject& part, const A
   const std::vector<int> of_v = coordinates_in(whole.model, part.model, false);
   Named own = x;
   for (const ArgumentInfo& input : algorithm.inputs) {
-    if (!input.shape.empty() && !input.needs_f_ext)
+    if (!input.shape.empty() && input.shape[0] != "F")
       own[input.name] = picked(x.at(input.name), input.shape[0] == "nq" ? of_q : of_v);
   }
   const AnyKernel kernel = whole.model.compile(algorithm.name, Dtype::f64, whole.options);

@@ -77,6 +77,8 @@ class Subject {
     for (const char* name : {"q", "q0", "q1"}) draw({name, {model.nq()}});
     for (const char* name : {"v", "a", "tau", "dq", "weights"}) draw({name, {model.nv()}});
     draw({"f_ext", {std::ssize(options.frames), 6}});
+    draw({"position", {std::ssize(options.frames), 3}});
+    draw({"rotation", {std::ssize(options.frames), 3, 3}});
     return with(arrays, "dt", {0.03});
   }
 
@@ -88,13 +90,14 @@ class Subject {
   /// The Jacobian of `function` by one input, by finite differences, as a last axis. q moves along its tangent.
   Numbers differenced(const std::function<Numbers(const Named&)>& function, const Named& at,
                       const std::string& input) const {
-    const std::size_t count = input == "q" ? model.nv() : at.at(input).size();
+    const bool is_configuration = input.starts_with('q');
+    const std::size_t count = is_configuration ? model.nv() : at.at(input).size();
     Numbers jacobian;
     for (std::size_t k = 0; k < count; ++k) {
       const Numbers column = slope_of([&](double by) {
         Numbers change(count);
         change[k] = by;
-        return function(with(at, input, input == "q" ? moved(at.at("q"), change) : plus(at.at(input), change)));
+        return function(with(at, input, is_configuration ? moved(at.at(input), change) : plus(at.at(input), change)));
       });
       jacobian.resize(column.size() * count);
       for (std::size_t i = 0; i < column.size(); ++i) jacobian[i * count + k] = column[i];

@@ -38,22 +38,26 @@ TEST_CASE("each integrator converges at its order on a tumbling floating base") 
   CHECK(error_of(conserved(end), conserved(start)) < 1e-11);
 }
 
-TEST_CASE("a rollout is repeated steps") {
-  constexpr int kStepCount = 6;
+TEST_CASE("a rollout is repeated steps, with wrenches that are held or that vary") {
+  const bool varies = GENERATE(false, true);
+  constexpr int kStepCount = 6, kWrenchValues = 12;
   const Integrator integrator =
       GENERATE(Integrator::semi_implicit_euler, Integrator::euler, Integrator::midpoint, Integrator::rk4);
   for (const Executor executor : {Executor::reference(), quickest_executor()}) {
-    CAPTURE(integrator, executor.kind);
+    CAPTURE(integrator, executor.kind, varies);
     const Subject run(robot_at(kGadget, with_losses()),
                       {.executor = executor, .frames = {"tip", "blade"}, .integrator = integrator, .f_ext = true});
     const int nv = run.model.nv();
     Named x = run.sample(1);
     const Numbers torques = noise(kStepCount * nv, 2);
-    Named path =
-        run_named(run.model.compile("rollout", Dtype::f64, run.options), with(x, "tau", torques), {1, kStepCount});
+    x["f_ext_path"] = noise(kStepCount * kWrenchValues, 3);
+    KernelOptions options = run.options;
+    if (varies) std::swap(options.f_ext, options.f_ext_path);
+    Named path = run_named(run.model.compile("rollout", Dtype::f64, options), with(x, "tau", torques), {1, kStepCount});
 
     Numbers q_path, v_path;
     for (int step = 0; step < kStepCount; ++step) {
+      if (varies) x["f_ext"] = slice(x["f_ext_path"], step * kWrenchValues, kWrenchValues);
       Named next = run("step", with(x, "tau", slice(torques, step * nv, nv)));
       q_path = joined(q_path, x["q"] = next["q_next"]);
       v_path = joined(v_path, x["v"] = next["v_next"]);

@@ -86,6 +86,8 @@ TEST_CASE("each ingredient changes the key") {
       CHANGE(x.options.reference_frame = ReferenceFrame::local),
       CHANGE(x.options.integrator = Integrator::rk4),
       CHANGE(x.options.f_ext = false),
+      CHANGE(x.algorithm = "rollout"),
+      CHANGE((x.algorithm = "rollout", std::swap(x.options.f_ext, x.options.f_ext_path))),
       CHANGE(x.options.precise = true),
       CHANGE(x.options.parameters = {"inertia", "damping"}),
       CHANGE(x.options.parameters = {"inertia", "friction"}),

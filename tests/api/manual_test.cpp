@@ -21,6 +21,7 @@ std::string table_row(const algo::Algorithm& row) {
   std::string marks;
   for (const auto& [trait, mark] : {std::pair(algo::kNeedsFrames, "frames"),
                                     {algo::kTakesWrenches, "f_ext"},
+                                    {algo::kTakesWrenchPath, "f_ext_path"},
                                     {algo::kIntegrates, "integrator"},
                                     {algo::kHasPreciseForm, "precise"}}) {
     if ((row.traits & trait) != 0) marks += (marks.empty() ? "" : ", ") + std::string(mark);

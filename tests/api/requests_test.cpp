@@ -78,6 +78,12 @@ TEST_CASE("options that make no sense together are refused") {
   CHECK_REFUSED(invalid_argument, "with f_ext needs frames", requested(arm, "step", {.f_ext = true}));
   CHECK_REFUSED(invalid_argument, "takes no f_ext", requested(arm, "mass_matrix", wrench));
   CHECK_REFUSED(unsupported, "does not take f_ext", requested(arm, "rnea+idsva_so", wrench));
+  const KernelOptions path = {.frames = {"tool"}, .f_ext_path = true};
+  CHECK_REFUSED(invalid_argument, "with f_ext_path needs frames", requested(arm, "rollout", {.f_ext_path = true}));
+  CHECK_REFUSED(invalid_argument, "takes no f_ext_path", requested(arm, "step", path));
+  CHECK_REFUSED(invalid_argument, "compile them apart", requested(arm, "rollout+bias_torque", path));
+  CHECK_REFUSED(invalid_argument, "not both",
+                requested(arm, "rollout", {.frames = {"tool"}, .f_ext = true, .f_ext_path = true}));
   CHECK_REFUSED(invalid_argument, "no precise form", requested(arm, "rnea", {.precise = true}));
   CHECK_REFUSED(invalid_argument, "all be plain", requested(arm, "rnea+crba_vjp"));
   CHECK_REFUSED(invalid_argument, "mass_matrix twice", requested(arm, "mass_matrix+crba"));

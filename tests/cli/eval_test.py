@@ -98,6 +98,8 @@ class Values(CommandTest):
 
         self.assertEqual(list(arrays("forward_dynamics_gradient", "--outputs", "da_dv,a"))[3:], ["da_dv", "a"])
         self.assertEqual(arrays("inverse_dynamics", "--f-ext", "--frames", "tool")["f_ext"], (2, 1, 6))
+        path = arrays("rollout", "--f-ext-path", "--frames", "tool", "--steps", "3")["f_ext_path"]
+        self.assertEqual(path, (2, 3, 1, 6))
         self.assertEqual(arrays("crba", "--parameters", "inertia", "--inertia-bodies", "link7")["inertia"], (2, 1, 10))
         self.assertEqual(set(arrays("mass_matrix+bias_torque")), {"q", "v", "M", "b"})
 

@@ -19,6 +19,7 @@ void enable_optional_inputs(const std::vector<JsonArray>& given, KernelOptions& 
   };
   for (const JsonArray& array : given) {
     if (array.name == "f_ext") options.f_ext = true;
+    if (array.name == "f_ext_path") options.f_ext_path = true;
     if (has(kParameters, array.name) && !has(options.parameters, array.name)) options.parameters.push_back(array.name);
   }
 }

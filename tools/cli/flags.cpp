@@ -153,6 +153,7 @@ void add_kernel_flags(CLI::App& command, Request& request) {
   kernel.choice<Integrator>("--integrator", options.integrator, "semi_implicit_euler|euler|midpoint|rk4",
                             "For the stepping algorithms");
   kernel.toggle("--f-ext", options.f_ext, "Add the input f_ext: one wrench on each frame");
+  kernel.toggle("--f-ext-path", options.f_ext_path, "Add a rollout's input f_ext_path: such wrenches for each step");
   kernel.names("--parameters", options.parameters, "Make inputs of inertia, armature, damping, friction or gravity");
   kernel.names("--inertia-bodies", options.inertia_bodies, "The links that the input inertia covers (default all)");
   kernel.names("--outputs", options.outputs, "Compute only these outputs, in this order");

@@ -129,7 +129,8 @@ class SelfTest {
 
   void check(const std::string& algorithm) {
     KernelOptions options = request_.kernel;
-    if (options.frames.empty() && (options.f_ext || has_trait(algorithm, &AlgorithmInfo::needs_frames))) {
+    if (options.frames.empty() &&
+        (options.f_ext || options.f_ext_path || has_trait(algorithm, &AlgorithmInfo::needs_frames))) {
       options.frames = {request_.robot ? model_.frames().back() : "tool"};
     }
     options.executor = Executor::reference();

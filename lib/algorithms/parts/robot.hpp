@@ -33,6 +33,11 @@ struct Robot {
   int body_count() const { return static_cast<int>(skeleton.bodies.size()); }
   int dof_count() const { return static_cast<int>(skeleton.dofs.size()); }
 
+  void set_wrenches(const Vector<T>& values) {
+    f_ext.resize(values.size() / 6);
+    for (std::size_t n = 0; n < values.size(); ++n) f_ext[n / 6][n % 6] = values[n];
+  }
+
   /// Calls `visit(index, body)` for each body. Limbs are traced as strands, so they can run side by side.
   template <class Visit>
   void root_to_leaves(Visit visit) const {
