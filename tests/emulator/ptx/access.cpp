@@ -165,7 +165,9 @@ struct Access {
 
   void count_global(const Region& region, std::int64_t sectors) const {
     (is_store ? execution.counters.global_store_sectors : execution.counters.global_load_sectors) += sectors;
-    if (region.in_module && !is_store) execution.counters.table_sectors += sectors;
+    if (is_store) return;
+    if (region.in_module) execution.counters.table_sectors += sectors;
+    execution.in_flight->start_load(execution, instruction);
   }
 
   /// For lanes that cover a range without gaps.

@@ -37,6 +37,15 @@ T canonical(T x) {
   return x;
 }
 
+/// No better than PTX promises, so that code which does not refine it shows: 23 bits of a float, and 21 of a double.
+template <class T>
+T rough_reciprocal(T a) {
+  const auto flushed = [](T x) { return std::abs(x) < std::numeric_limits<T>::min() ? std::copysign(T{0}, x) : x; };
+  using Bits = std::conditional_t<sizeof(T) == 4, u32, u64>;
+  constexpr Bits kDropped = sizeof(T) == 4 ? 1 : 0xffffffff;
+  return canonical(std::bit_cast<T>(std::bit_cast<Bits>(flushed(1 / flushed(a))) & ~kDropped));
+}
+
 // clang-format off
 template <class T> T move(T a) { return a; }
 template <class T> T select(T a, T b, u32 condition) { return condition != 0 ? a : b; }
@@ -337,6 +346,7 @@ class OperationTable {
                      {"mad.rn", kOf<op::fused<T>>},
                      {"div.rn", kOf<op::quotient<T>>},
                      {"rcp.rn", kOf<op::reciprocal<T>>},
+                     {"rcp.approx.ftz", kOf<op::rough_reciprocal<T>>},
                      {"sqrt.rn", kOf<op::root<T>>},
                      {"neg", kOf<op::negate<T>>},
                      {"abs", kOf<op::absolute<T>>},

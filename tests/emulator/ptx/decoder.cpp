@@ -21,6 +21,14 @@ void run_warp_barrier(Execution& execution, const Instruction& instruction, Mask
   if (mask == execution.warp_lanes) execution.times.now = execution.memory->tick();
 }
 
+void run_async_copy(Execution& execution, const Instruction& instruction, Mask mask) {
+  execution.in_flight->start_copy(execution, instruction, mask);
+}
+
+void run_wait_for_copies(Execution& execution, const Instruction&, Mask mask) {
+  execution.in_flight->wait_for_copies(execution, mask);
+}
+
 [[noreturn]] void unknown(const Statement& statement) {
   unsupported("the emulator does not know the instruction '{}' in this form", statement.opcode);
 }
@@ -224,6 +232,8 @@ void Decoder::decode(const Statement& statement) {
   const auto is_list = [](const Argument& argument) { return argument.words.size() > 1; };
   if (stem == "ld" || stem == "ldu" || stem == "st") {
     decode_transfer(statement, stem == "st");
+  } else if (stem == "cp") {
+    decode_async_copy(statement);
   } else if (stem == "cvta") {
     decode_address_conversion(statement);
   } else if (stem == "mov" && std::ranges::any_of(statement.arguments, is_list)) {
@@ -265,6 +275,22 @@ bool Decoder::decode_control(const Statement& statement, std::string_view stem) 
   return true;
 }
 
+void Decoder::decode_async_copy(const Statement& statement) {
+  if (statement.opcode == "cp.async.wait_all") return emit({.run = run_wait_for_copies});
+  require_arguments(statement, 3);
+  const std::uint64_t bytes = parse_number(word_at(statement, 2)).value_or(0);
+  if (statement.opcode != "cp.async.ca.shared.global" || (bytes != 4 && bytes != 8)) unknown(statement);
+  const auto address = [&](std::size_t index, bool wide) {
+    const Operand sum = builder_.new_register(wide);
+    compute(wide ? "add.u64" : "add.u32", sum,
+            {source(word_at(statement, index), wide), scope_.constant(statement.arguments[index].displacement, wide)});
+    return sum;
+  };
+  emit({.run = run_async_copy,
+        .operands = {address(0, false), address(1, true)},
+        .elements = static_cast<std::uint8_t>(bytes)});
+}
+
 void Decoder::decode_call(const Statement& statement) {
   const auto callee_at = [&](std::size_t index) -> const Symbol* {
     if (index >= statement.arguments.size() || statement.arguments[index].words.size() != 1) return nullptr;
@@ -284,6 +310,9 @@ void Decoder::decode_operation(const Statement& statement) {
   if (operation == nullptr) unknown(statement);
   require_arguments(statement, operation->arity + 1);
   Instruction instruction{.run = operation->run, .results = 1};
+  std::string_view modifiers = statement.opcode;
+  instruction.is_arithmetic = is_one_of(take_part(modifiers), {"add", "sub", "mul", "fma", "div", "rcp", "sqrt"}) &&
+                              (modifiers.ends_with("f32") || modifiers.ends_with("f64"));
   for (int i = 1; i <= operation->arity; ++i) {
     instruction.operands[i] =
         source(word_at(statement, i), operation->wide_source[i - 1], statement.arguments[i].displacement);

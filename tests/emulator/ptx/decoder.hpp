@@ -89,6 +89,7 @@ class Decoder {
   void pass(const std::vector<std::string_view>& names, bool outward);
 
   bool decode_control(const Statement& statement, std::string_view stem);
+  void decode_async_copy(const Statement& statement);
   void decode_call(const Statement& statement);
   void decode_operation(const Statement& statement);
   void decode_packing(const Statement& statement);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "emulator/failure.hpp"
-#include "emulator/ptx/program.hpp"
+#include "emulator/ptx/in_flight.hpp"
 
 namespace dynjit::emulator {
 
@@ -21,6 +21,7 @@ struct Execution {
   Times times;
   std::uint32_t first_thread = 0;  ///< Of the running warp.
   Mask warp_lanes = 0;             ///< Those that have a thread.
+  InFlight* in_flight = nullptr;
   Counters counters;
   const Program* program = nullptr;
   AddressSpace* memory = nullptr;

@@ -32,6 +32,7 @@ struct Warp {
   Activation running;
   std::vector<Path> waiting;
   std::vector<Activation> callers;
+  InFlight in_flight;
   const BasicBlock* barrier = nullptr;  ///< Where it stopped; null once it has ended.
 };
 
@@ -119,15 +120,25 @@ class Machine {
     for (Warp& warp : warps_) {
       for (int axis = 0; axis < 3; ++axis) std::fill_n(special(warp, "%ctaid.x") + axis * kLanes, kLanes, place[axis]);
       warp.running = {&kernel_, warp.rows + warp_bank_bytes_, {.mask = warp.lanes}};
+      warp.in_flight = {};
     }
     execution_.times.block = execution_.memory->tick();
-    std::int64_t path = 0;
-    for (;; ++execution_.counters.barriers) {
+    Counters& counters = execution_.counters;
+    std::int64_t path = 0, waits = 0;
+    for (bool has_computed = false;; ++counters.barriers) {
       execution_.times.interval = execution_.memory->tick();
-      std::int64_t busiest = 0;
+      std::int64_t busiest = 0, most_waits = 0;
+      const bool had_computed = has_computed;
       for (std::size_t index = 0; index < warps_.size(); ++index) {
+        const std::int64_t earlier_waits = warps_[index].in_flight.waits();
+        seeks_arithmetic_ = !had_computed;
         const std::int64_t instructions = run_warp(index);
-        execution_.counters.warp_instructions += instructions;
+        if (!had_computed && !seeks_arithmetic_) {
+          has_computed = true;
+          counters.serial_loads = std::max(counters.serial_loads, waits + waits_at_arithmetic_ - earlier_waits);
+        }
+        most_waits = std::max(most_waits, warps_[index].in_flight.waits() - earlier_waits);
+        counters.warp_instructions += instructions;
         busiest = std::max(busiest, instructions);
         if (warps_[index].barrier != warps_[0].barrier) {
           line_ = (warps_[0].barrier != nullptr ? warps_[0] : warps_[index]).barrier->line;
@@ -136,9 +147,12 @@ class Machine {
         }
       }
       path += busiest;
+      waits += most_waits;
       if (warps_[0].barrier == nullptr) break;
     }
-    execution_.counters.longest_path = std::max(execution_.counters.longest_path, path);
+    counters.longest_path = std::max(counters.longest_path, path);
+    counters.warp_slots += path * std::ssize(warps_);
+    counters.load_waits = std::max(counters.load_waits, waits);
   }
 
   static std::string stop_of(const Warp& warp) {
@@ -155,6 +169,11 @@ class Machine {
   void run_instructions(const Instruction* instruction, const Instruction* end, Mask active) {
     try {
       for (; instruction != end; ++instruction) {
+        if (execution_.in_flight->has_loads()) execution_.in_flight->before(execution_, *instruction);
+        if (seeks_arithmetic_ && instruction->is_arithmetic) {
+          seeks_arithmetic_ = false;
+          waits_at_arithmetic_ = execution_.in_flight->waits();
+        }
         if (!instruction->guard) [[likely]] {
           instruction->run(execution_, *instruction, active);
         } else if (const Mask mask = active & lanes_where(instruction->guard, instruction->guard_negated)) {
@@ -203,6 +222,7 @@ class Machine {
     execution_.banks[static_cast<int>(Bank::warp)] = warp.rows;
     execution_.first_thread = index * kLanes;
     execution_.warp_lanes = warp.lanes;
+    execution_.in_flight = &warp.in_flight;
     execution_.times.now = execution_.times.warp = execution_.memory->tick();
     for (std::int64_t instructions = 0; instructions < kRunawayInstructions;) {
       for (; path.block == path.join; warp.waiting.pop_back()) path = warp.waiting.back();
@@ -254,6 +274,8 @@ class Machine {
   Pages registers_;
   Execution execution_;
   std::uint32_t line_ = 0;
+  bool seeks_arithmetic_ = false;  ///< The running warp's first, in a block that has done none before this barrier.
+  std::int64_t waits_at_arithmetic_ = 0;
 };
 
 }  // namespace

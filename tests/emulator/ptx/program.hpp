@@ -50,11 +50,12 @@ struct Instruction {
   std::uint32_t line = 0;
   Space space = Space::generic;
   std::uint8_t results = 0;
-  std::uint8_t elements = 1;    ///< Of a vector access.
+  std::uint8_t elements = 1;    ///< Of a vector access, or the bytes of a `cp.async`.
   std::uint8_t unused : 4 = 0;  ///< The elements that the compiler loads only to fill a vector.
   bool guard_negated : 1 = false;
   bool wide_address : 1 = false;
-  bool read_only : 1 = false;  ///< ld.global.nc
+  bool read_only : 1 = false;      ///< ld.global.nc
+  bool is_arithmetic : 1 = false;  ///< On floating-point values.
 };
 
 enum class Exit : std::uint8_t { next, branch, indexed_branch, call, barrier, leave };
