@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "backends/cuda/layout.hpp"
 #include "dynjit/kernel.hpp"
 #include "support/fail.hpp"
 
@@ -86,6 +87,11 @@ void LaunchPlan::add(std::int64_t batch, LaunchShape shape) {
     Bucket& below = buckets_.back();
     below.largest_batch =
         std::llround(std::floor(std::sqrt(static_cast<double>(below.batch) * static_cast<double>(batch))));
+    // A winner has beaten the untuned layout only of its own range.
+    if (const std::size_t lower = range_of(below.batch), upper = range_of(batch); lower != upper) {
+      below.largest_batch =
+          std::clamp(below.largest_batch, kBatchRanges[lower].largest, kBatchRanges[upper - 1].largest);
+    }
   }
   buckets_.push_back({batch, std::numeric_limits<std::int64_t>::max(), std::move(shape)});
 }

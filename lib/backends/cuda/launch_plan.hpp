@@ -42,7 +42,7 @@ class LaunchShape {
 /// A shape for every batch size.
 class LaunchPlan {
  public:
-  /// Add them in ascending order. Each serves the batches nearest to its own, by ratio.
+  /// Add them in ascending order. A batch gets the nearest by ratio, and one of its own range if there is any.
   void add(std::int64_t batch, LaunchShape shape);
 
   const LaunchShape& shape_for(std::int64_t batch) const;

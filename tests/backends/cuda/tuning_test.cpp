@@ -268,6 +268,18 @@ TEST_CASE("an earlier release's search serves until this one has its own, but it
   CHECK(launch_for(*prepare_toy(later), later, 64).block != 192);
 }
 
+TEST_CASE("a winner serves the whole of its own range of batches") {
+  const EmulatedGpu gpu(kTimingOnly);
+  const Toy toy;
+  emulator::set_timing(
+      [](const emulator::Launch& launch) { return launch.block == (batch_of(launch) == 256 ? 96 : 192) ? 1.0 : 2.0; });
+  const GpuOptions fixed = {.tier = Tier::shared, .samples_per_block = 32};
+  cuda::tune(toy.recipe(), 0, fixed, {.budget_seconds = 1e6, .batches = {256, 4096}});
+  const auto runner = prepare_toy(toy, fixed);
+  CHECK(launch_for(*runner, toy, 512).block == 96);
+  CHECK(launch_for(*runner, toy, 513).block == 192);
+}
+
 TEST_CASE("senseless tuning options are refused") {
   const EmulatedGpu gpu;
   const auto refusal = [](const gpu::TuneOptions& tuning) {
