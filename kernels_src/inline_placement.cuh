@@ -9,4 +9,6 @@ using OutputRow = real*;
 #define DJ_AGAIN(place) (place)
 #define DJ_INPUT(row, element) (row)[element]
 #define DJ_OUTPUT(row, element) (row)[element]
+#define DJ_ASSUME_GLOBAL(place)
 #define DJ_TABLE static __device__ const
+#define DJ_SHORT_TABLE DJ_TABLE

@@ -34,6 +34,9 @@ __device__ __forceinline__ Arena place_arena(real* workspace, const Worker& work
 // Reads again what an earlier read has dropped. The compiler would rather keep it, and spill a register.
 #define DJ_AGAIN(place) (*static_cast<const volatile real*>(&(place)))
 
+// The compiler would sink each load to its first use, where it would be waited for alone.
+#define DJ_KEEP_LOADS_HERE() asm volatile("" ::: "memory")
+
 // A row is an index into shared memory where its array is staged, else a pointer to the caller's own.
 #if DYNJIT_STAGE_INPUTS
 using InputRow = int;
@@ -51,7 +54,21 @@ using OutputRow = real*;
 #define DJ_OUTPUT(row, element) (row)[element]
 #endif
 
-// A warp that reads one row of a table should suit the constant cache, which is small.
+// A function that is not inlined cannot see where its pointers lead. It would use generic accesses, which are slower,
+// and which might touch shared memory for all it knows.
+__device__ __forceinline__ void assume_global(int) {}
+__device__ __forceinline__ void assume_global(const real* row) { __builtin_assume(__isGlobal(row)); }
+__device__ __forceinline__ void assume_global(const Arena& arena) {
+  if (DYNJIT_SHARED_SLOTS < DYNJIT_SLOTS) assume_global(arena.spilled);
+}
+#define DJ_ASSUME_GLOBAL(place) assume_global(place)
+
+// The constant cache is small, and suits a table only if a warp reads few of its rows at once.
+#if DYNJIT_CONSTANT_SHORT_TABLES
+#define DJ_SHORT_TABLE static __constant__ const
+#else
+#define DJ_SHORT_TABLE static __device__ const
+#endif
 #if DYNJIT_CONSTANT_TABLES
 #define DJ_TABLE static __constant__ const
 #else

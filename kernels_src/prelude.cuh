@@ -13,6 +13,25 @@ using real = DYNJIT_REAL;
 #define DJ_FMA64 fma
 #endif
 
+// 1 / x, by Newton's method from the hardware's estimate. Division adds a branch for denormals, past which the
+// assembler moves nothing. Here a denormal x or result counts as zero. Refining 0 or infinity gives NaN, so those stay
+// as they are.
+static __device__ __forceinline__ float reciprocal(float x) {
+  float estimate;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(estimate) : "f"(x));
+  const float error = DJ_FMA32(-x, estimate, 1.0f);
+  return fabsf(error) < 1 ? DJ_FMA32(estimate, error, estimate) : estimate;
+}
+
+// This estimate has only 20 bits. The first step triples them, and the second rounds the result.
+static __device__ __forceinline__ double reciprocal(double x) {
+  double estimate;
+  asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(estimate) : "d"(x));
+  const double error = DJ_FMA64(-x, estimate, 1.0);
+  const double closer = DJ_FMA64(estimate, DJ_FMA64(error, error, error), estimate);
+  return fabs(error) < 1 ? DJ_FMA64(closer, DJ_FMA64(-x, closer, 1.0), closer) : estimate;
+}
+
 constexpr int kWarpSize = 32;
 constexpr int kRowsPerWarp = kWarpSize / DYNJIT_SAMPLES;
 

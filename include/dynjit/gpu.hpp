@@ -26,8 +26,12 @@ struct CompileReport {
   int barriers = 0;
   std::int64_t longest_path = 0;  ///< Instructions that the busiest warp runs.
   int samples_per_block = 0;
-  int block_size = 0;    ///< The one asked for, else the untuned default.
-  double occupancy = 0;  ///< The share of a multiprocessor's warps that are resident at that block size.
+  int block_size = 0;           ///< The one asked for, else the untuned default.
+  double occupancy = 0;         ///< The share of a multiprocessor's warps that are resident at that block size.
+  std::int64_t code_bytes = 0;  ///< Of machine code. A multiprocessor caches about 128 KB.
+  int serial_loads = 0;         ///< Times that a block waits for global memory before its arithmetic starts.
+  double warps_at_work = 0;     ///< The share of their time in which the warps that compute are not at a barrier.
+  double lanes_at_work = 0;     ///< The share of a computing warp's lanes that have a sample.
 };
 
 /// Compiles into the cache, which needs no GPU. An empty `architecture` is that of the executor's device, or
@@ -53,7 +57,7 @@ struct Trial {
 };
 
 struct TuneProgress {
-  int layouts_done = 0;  ///< A layout is a tier with a number of samples per block.
+  int layouts_done = 0;  ///< A layout is a tier, a number of samples per block and a class of batch.
   int layouts = 0;
   double seconds = 0;        ///< Since tuning began.
   Tier tier = Tier::shared;  ///< Of the layout that is about to be compiled and timed.
@@ -61,7 +65,7 @@ struct TuneProgress {
 };
 
 struct TuneOptions {
-  /// Includes compiling. The first layout is always timed, and a compile that has begun is finished.
+  /// Includes compiling. Each batch's untuned layout is always timed, and a compile that has begun is finished.
   double budget_seconds = 60;
   /// Each winner serves the batches nearest to its own. One too large for an eighth of the GPU's memory is cut down.
   std::vector<std::int64_t> batches = {16, 256, 4096, 65536};
@@ -80,7 +84,8 @@ struct TuneResult {
 };
 
 /// Times tiers, samples per block and block sizes on the executor's device, and stores the winners in the cache,
-/// where kernels prepared afterwards find them. What `options.gpu` sets is held fixed.
+/// where kernels prepared afterwards find them. What `options.gpu` sets is held fixed. A rival must beat the untuned
+/// shape by 3%.
 DYNJIT_API TuneResult tune(const Model& model, std::string_view algorithm, Dtype dtype,
                            const KernelOptions& options = {}, const TuneOptions& tuning = {});
 

@@ -4,6 +4,7 @@
 #include <bit>
 #include <limits>
 #include <map>
+#include <set>
 
 namespace dynjit::ir {
 namespace {
@@ -66,10 +67,11 @@ int Arena::reserve(int size) {
 }
 
 void Arena::allocate(Schedule& schedule) {
+  for_each_block(schedule, [&](const Block& block) { line_up_members(block); });
   schedule.slots = pack(measure_lifetimes(schedule));
   const auto renumber = [&](int& slot, int = 0) {
     const Cell& cell = cells_[cell_of_slot_[slot]];
-    slot += cell.slot - cell.provisional;
+    slot += cell.slot - cell.provisional + (cell.host < 0 ? 0 : cells_[cell.host].slot);
   };
   for_each_block(schedule, [&](Block& block) {
     for_each_slot(block, renumber);
@@ -82,6 +84,43 @@ void Arena::allocate(Schedule& schedule) {
   }
 }
 
+Arena::Cell& Arena::cell_at(int provisional) {
+  Cell& cell = cells_[cell_of_slot_[provisional]];
+  return cell.host < 0 ? cell : cells_[cell.host];
+}
+
+/// If each member's slot lies a fixed step after the last one's, a few columns address all that the block touches.
+void Arena::line_up_members(const Block& block) {
+  if (block.members == 1) return;
+  const int rows_each = block.rows / block.members;
+  for (const Instruction& instruction : block.code) {
+    if (instruction.place.array != Place::kArena || instruction.place.column == Place::kFixed) continue;
+    for (int row = 0; row < rows_each; ++row) {
+      std::vector<int> slots(block.members);
+      for (int m = 0; m < block.members; ++m) slots[m] = block.columns[instruction.place.column][m * rows_each + row];
+      join(slots);
+    }
+  }
+}
+
+/// Puts the cells of these slots in one, if they are distinct, of one size and not yet part of another.
+void Arena::join(const std::vector<int>& slots) {
+  const int size = cells_[cell_of_slot_[slots[0]]].size;
+  std::set<int> distinct;
+  for (const int slot : slots) {
+    const Cell& cell = cells_[cell_of_slot_[slot]];
+    if (cell.host >= 0 || cell.size != size || !distinct.insert(cell_of_slot_[slot]).second) return;
+  }
+  Cell host;
+  for (const int slot : slots) {
+    Cell& cell = cells_[cell_of_slot_[slot]];
+    cell.host = static_cast<int>(cells_.size());
+    cell.slot = host.size;
+    host.size += size;
+  }
+  cells_.push_back(host);
+}
+
 /// Returns the number of phases, counting one after each segment, in which its outputs are gathered.
 int Arena::measure_lifetimes(const Schedule& schedule) {
   int now = 0;
@@ -89,7 +128,7 @@ int Arena::measure_lifetimes(const Schedule& schedule) {
     const int begin = now;
     const int end = begin + static_cast<int>(segment.phases.size());
     const auto touch = [&](int slot, int times) {
-      Cell& cell = cells_[cell_of_slot_[slot]];
+      Cell& cell = cell_at(slot);
       if (cell.first_phase < 0) cell.first_phase = now;
       // What a scan finds on entry, it needs again in the next step.
       cell.last_phase = segment.repeats && cell.first_phase < begin ? end : now;

@@ -58,6 +58,19 @@ Value BlockWriter::constant(double number) {
   return entry->second;
 }
 
+Value BlockWriter::constant_by_row(std::vector<double> numbers) {
+  for (double& number : numbers) number = dtype_ == Dtype::f32 ? static_cast<float>(number) : number;
+  if (std::ranges::count(numbers, numbers[0]) == std::ssize(numbers)) return constant(numbers[0]);
+  const bool negated = numbers[0] < 0;
+  for (double& number : numbers) number = negated ? -number : number;
+  const auto [entry, is_new] = constants_by_row_.try_emplace(numbers);
+  if (is_new) {
+    entry->second = load({.array = Place::kNumbers, .offset = static_cast<int>(block_.numbers.size())});
+    block_.numbers.push_back(std::move(numbers));
+  }
+  return entry->second.negated_if(negated);
+}
+
 Value BlockWriter::load(Place place) {
   block_.code.push_back({.op = Opcode::load, .place = place});
   return Value(block_.code.size() - 1);

@@ -12,6 +12,8 @@ class BlockWriter {
   BlockWriter(Dtype dtype, int rows);
 
   Value constant(double number);
+  /// A constant with a value of its own in each row.
+  Value constant_by_row(std::vector<double> numbers);
   Value load(Place place);
   void store(Place place, Value value);
   /// A traced operation, on values of this block.
@@ -37,6 +39,7 @@ class BlockWriter {
   Dtype dtype_;
   Block block_;
   std::map<double, Value> constants_;
+  std::map<std::vector<double>, Value> constants_by_row_;
   std::map<Value, Value> negations_;
   std::map<Value, SineAndCosine> turns_;
 };

@@ -32,18 +32,20 @@ Graph::Graph() : regions(1), buckets_(std::size_t{1} << 12) {
 }
 
 Value Graph::constant(double number) {
-  const double magnitude = std::abs(number);
-  auto [entry, is_new] = constants_.try_emplace(std::bit_cast<std::uint64_t>(magnitude));
+  // Mirrored strands differ in the signs of their constants. On an edge, those signs would spread through their code.
+  const bool keeps_sign = options.strands && number != 0 && number != -1;
+  const double held = keeps_sign ? number : std::abs(number);
+  auto [entry, is_new] = constants_.try_emplace(std::bit_cast<std::uint64_t>(held));
   if (is_new) {
     entry->second = leaf(Op::constant, kTop, pool_.size());
-    pool_.push_back(magnitude);
+    pool_.push_back(held);
   }
-  return entry->second.negated_if(number < 0);
+  return entry->second.negated_if(number < 0 && !keeps_sign);
 }
 
 double Graph::number(Value constant) const {
-  const double magnitude = pool_[nodes[constant.node()].number(0)];
-  return constant.negated() ? -magnitude : magnitude;
+  const double held = pool_[nodes[constant.node()].number(0)];
+  return constant.negated() ? -held : held;
 }
 
 Value Graph::input(int array, int element, RegionId region) {
@@ -55,7 +57,8 @@ Value Graph::add(Value a, Value b) {
   if (b == kZero) return a;
   if (a == -b) return kZero;
   if (is_constant(a) && is_constant(b)) return constant(number(a) + number(b));
-  if (b < a) std::swap(a, b);
+  // Which strand met a constant first must not decide the order.
+  if (is_constant(b) || (b < a && !is_constant(a))) std::swap(a, b);
   return arithmetic(Op::add, a.magnitude(), b.negated_if(a.negated())).negated_if(a.negated());
 }
 
@@ -63,8 +66,9 @@ Value Graph::mul(Value a, Value b) {
   if (b < a) std::swap(a, b);
   if (a == kZero) return kZero;
   if (a.magnitude() == kOne) return b.negated_if(a.negated());
-  if (is_constant(a) && is_constant(b)) return constant(number(a) * number(b));
-  return arithmetic(Op::mul, a.magnitude(), b.magnitude()).negated_if(a.negated() != b.negated());
+  const Value product = is_constant(a) && is_constant(b) ? constant(number(a.magnitude()) * number(b.magnitude()))
+                                                         : arithmetic(Op::mul, a.magnitude(), b.magnitude());
+  return product.negated_if(a.negated() != b.negated());
 }
 
 Value Graph::div(Value a, Value b) {
@@ -118,6 +122,12 @@ Value Graph::storable(Value value, RegionId region) {
   const bool has_writer = arity(node.op) > 0 || (node.op == Op::result && !value.negated());
   if (region == kTop) region = node.region;
   return has_writer && node.region == region ? value : intern({Op::copy, strand, region, {value, kZero, kZero}});
+}
+
+void Graph::enter(Strand next) {
+  if (!options.strands || next == strand) return;
+  strand = next;
+  strand_changes.push_back(nodes.size());
 }
 
 RegionId Graph::open(Region::Kind kind) {
@@ -188,7 +198,8 @@ Value Graph::intern(const Node& node) {
   const auto serves = [&](NodeId id) {
     const Node& held = nodes[id];
     // Mirrored limbs have a little work in common, and sharing it would make one wait for the other.
-    const bool may_share = held.strand == node.strand || held.strand == 0 || node.strand == 0;
+    // A copy is no work, and one made for the trunk would set its limb apart from the others.
+    const bool may_share = held.strand == node.strand || held.strand == 0 || (node.strand == 0 && node.op != Op::copy);
     return may_share && held.op == node.op && held.region == node.region && held.arguments == node.arguments;
   };
   NodeId latest = 0;

@@ -133,6 +133,9 @@ class Graph {
   /// The same number, from a node that can be told to store it within `region`.
   Value storable(Value value, RegionId region = kTop);
 
+  /// Gives new nodes this strand, if the options keep strands apart.
+  void enter(Strand next);
+
   RegionId open(Region::Kind kind);
   void close();
   RegionId open_region() const { return open_; }
@@ -150,7 +153,8 @@ class Graph {
 
   std::vector<Node> nodes;
   std::vector<Region> regions;
-  Strand strand = 0;  ///< Given to new nodes.
+  Strand strand = 0;                   ///< Given to new nodes.
+  std::vector<NodeId> strand_changes;  ///< The first node after each `enter`, in order.
   TraceOptions options;
 
  private:

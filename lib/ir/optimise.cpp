@@ -57,7 +57,8 @@ class Fuser {
     for (int length = 0; length < kLongestChain && is_private(tail, Op::fma, sum); ++length) {
       tail = nodes_[tail.node()].arguments[2].negated_if(tail.negated());
     }
-    if (!is_private(tail, Op::mul, sum) || tail.node() < addend.node()) return false;
+    const bool is_ready = addend.node() < tail.node() || nodes_[addend.node()].op == Op::constant;
+    if (!is_private(tail, Op::mul, sum) || !is_ready) return false;
 
     nodes_[tail.node()].op = Op::fma;
     nodes_[tail.node()].arguments[2] = addend.negated_if(tail.negated());

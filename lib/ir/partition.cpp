@@ -1,6 +1,9 @@
 #include "ir/partition.hpp"
 
+#include <algorithm>
 #include <optional>
+
+#include "ir/splitting.hpp"
 
 namespace dynjit::ir {
 namespace {
@@ -18,14 +21,24 @@ class Partitioner {
       latest_loop_ = node.number(0);
       place_loop(latest_loop_);
     } else if (arity(node.op) > 0 && !graph_.is_loop(node.region)) {
-      if (options_.side_by_side && !run_.empty() && graph_.nodes[run_[0]].strand != node.strand) end_run();
+      if (options_.side_by_side && !run_.empty() && !continues_run(id)) end_run();
       run_.push_back(id);
     }
   }
 
   std::vector<std::vector<Piece>> finish() {
     end_run();
-    return std::move(phases_);
+    // With like strands in one order throughout, the blocks that they share address their slots alike.
+    for (std::vector<Piece>& phase : phases_) std::ranges::stable_sort(phase, {}, &Piece::strand);
+    std::vector<std::vector<Piece>> phases;
+    for (std::vector<Piece>& phase : phases_) {
+      if (options_.split_ways > 1 && phase.size() == 1 && phase[0].loop == kTop) {
+        std::ranges::move(split_task(graph_, std::move(phase[0]), options_.split_ways), std::back_inserter(phases));
+      } else {
+        phases.push_back(std::move(phase));
+      }
+    }
+    return phases;
   }
 
  private:
@@ -51,6 +64,13 @@ class Partitioner {
       for (const Value operand : graph_.nodes[id].operands()) needs.add(maker_[operand.node()]);
     }
     return needs;
+  }
+
+  /// The strand that ends one pass often begins the next. Joining the two would cut it unlike its twins.
+  bool continues_run(NodeId id) const {
+    const auto change = std::ranges::upper_bound(graph_.strand_changes, run_.back());
+    const bool was_left = change != graph_.strand_changes.end() && *change <= id;
+    return !was_left && graph_.nodes[id].strand == graph_.nodes[run_.back()].strand;
   }
 
   /// A run is consecutive work of one strand. A long one is cut into equal tasks.

@@ -8,6 +8,7 @@
 #include "ir/arena.hpp"
 #include "ir/block_writer.hpp"
 #include "ir/partition.hpp"
+#include "ir/sharing.hpp"
 
 namespace dynjit::ir {
 namespace {
@@ -160,6 +161,7 @@ class Lowering {
     for (auto pieces = phases.rbegin(); pieces != phases.rend(); ++pieces) {
       Phase& phase = segment.phases.emplace_back();
       for (const Piece& piece : *pieces) phase.push_back(lower(piece));
+      share_like_blocks(phase, options_.dtype);
     }
     std::reverse(segment.phases.begin(), segment.phases.end());
   }

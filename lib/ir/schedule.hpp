@@ -9,11 +9,14 @@ namespace dynjit::ir {
 /// Where a value lies: at `offset`, plus the current row's entry of `column` inside a loop.
 struct Place {
   static constexpr int kArena = -1;
+  static constexpr int kNumbers = -2;  ///< The current row's entry of the block's `numbers[offset]`.
   static constexpr int kFixed = -1;
 
   int array = kArena;
   int column = kFixed;
   int offset = 0;
+
+  bool is_in_array() const { return array >= 0; }
 };
 
 enum class Opcode : std::uint8_t { constant, load, store, sqrt, add, mul, div, fma, select };
@@ -40,6 +43,8 @@ struct Block {
   std::vector<Instruction> code;
   int rows = 0;                           ///< 0 for a task.
   std::vector<std::vector<int>> columns;  ///< One entry for each row.
+  int members = 1;                        ///< The like blocks that share this code. Each has an equal run of the rows.
+  std::vector<std::vector<double>> numbers;  ///< The constants in which they differ: one entry for each row.
 
   bool is_loop() const { return rows > 0; }
   /// Instructions in one pass, constants aside.
@@ -76,8 +81,9 @@ struct Schedule {
 
 struct ScheduleOptions {
   Dtype dtype = Dtype::f32;
-  bool side_by_side = false;     ///< Otherwise a phase has one block, and blocks keep the traced order.
+  bool side_by_side = false;     ///< Like blocks then share code. Otherwise a phase has one block, in traced order.
   std::size_t task_size = 0;     ///< The most operations in a task; 0 is no limit.
+  int split_ways = 1;            ///< A task that is alone in its phase may be split in up to this many.
   bool stores_in_place = false;  ///< Otherwise outputs stay in the arena, for the back end to gather.
 };
 

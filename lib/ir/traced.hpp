@@ -65,10 +65,7 @@ bool is_folded_zero(const T& x) {
 /// Marks what is traced from here on as belonging to a strand.
 template <class T>
 void enter_strand(int strand) {
-  if constexpr (is_traced<T>) {
-    Graph& graph = Recording::graph();
-    if (graph.options.strands) graph.strand = static_cast<Strand>(strand);
-  }
+  if constexpr (is_traced<T>) Recording::graph().enter(static_cast<Strand>(strand));
 }
 
 }  // namespace dynjit::ir

@@ -3,6 +3,7 @@
 
 #include "algorithms/robots.hpp"
 #include "backends/cuda/emulated_gpu.hpp"
+#include "dynjit/gpu.hpp"
 
 namespace dynjit::testing {
 namespace {
@@ -99,6 +100,24 @@ TEST_CASE("every algorithm matches the reference on CUDA, in both precisions") {
       check_against_reference(model, algorithm.name, options, dtype, 50'000);
     }
   }
+}
+
+TEST_CASE("every algorithm matches the reference on CUDA for a robot whose loops stay and whose limbs share code") {
+  const EmulatedGpu gpu;
+  const Model model = robot_at(kQuadruped, {.floating_base = true});
+  const KernelOptions options = {.executor = Executor::cuda(),
+                                 .frames = {model.frames().back()},
+                                 .gpu = {.expected_batch = 256, .autotune = false}};
+  std::set<std::string> with_loops;
+  for (const AlgorithmInfo& algorithm : algorithms()) {
+    check_against_reference(model, algorithm.name, options, Dtype::f64, 0);
+    // Only loops make a small batch take so few samples.
+    if (gpu::compile(model, algorithm.name, Dtype::f64, options).samples_per_block <= 4)
+      with_loops.insert(algorithm.name);
+  }
+  for (const char* name :
+       {"forward_dynamics_gradient", "step_gradient", "inverse_dynamics_hessian", "forward_dynamics_hessian"})
+    CHECK(with_loops.contains(name));
 }
 
 TEST_CASE("derivative kernels with wrenches and parameters match the reference on CUDA") {

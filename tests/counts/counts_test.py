@@ -21,8 +21,25 @@ ALGORITHMS = [
     "forward_dynamics",
     "inverse_dynamics",
 ]
+LARGE_BATCH = 65536
+KERNELS = [
+    *product(ROBOTS, ALGORITHMS, [LARGE_BATCH]),
+    ("humanoid", "forward_dynamics", 1024),
+    ("quadruped", "forward_dynamics_gradient", 16),
+    ("arm", "forward_dynamics_gradient", 1024),
+    ("arm", "inverse_dynamics", 16),
+]
 # The most that each count may be of the stored one: with the NVRTC that made the table, and with another.
-LIMITS = {"operations": (1, 1), "instructions": (1, 1), "executed": (1.01, 1.15), "spill_bytes": (1, None)}
+LIMITS = {
+    "operations": (1, 1),
+    "instructions": (1, 1),
+    "executed": (1.01, 1.15),
+    "spill_bytes": (1, None),
+    "code_bytes": (1.01, 1.15),
+    "serial_loads": (1, 1),
+    "idle_warps_percent": (1, 1),
+    "idle_lanes_percent": (1, 1),
+}
 
 
 def rises(stored, measured):
@@ -36,16 +53,18 @@ def rises(stored, measured):
 
 
 class CountsTest(ProgramTest):
-    def count(self, robot, algorithm):
+    def count(self, robot, algorithm, batch):
         urdf, env = ROOT / f"examples/robots/{robot}.urdf", {**self.env, "CUDA_VISIBLE_DEVICES": "0"}
         row = json.loads(
-            self.execute(BUILD / "bin/dynjit_kernel_counter", urdf, ROBOTS[robot], algorithm, env=env).stdout
+            self.execute(BUILD / "bin/dynjit_kernel_counter", urdf, ROBOTS[robot], batch, algorithm, env=env).stdout
         )
-        return f"{robot} {algorithm}", {name: row[name] for name in (*LIMITS, "nvrtc")}
+        for what in ("warps", "lanes"):
+            row[f"idle_{what}_percent"] = round(100 * (1 - row[f"{what}_at_work"]))
+        return f"{robot} {algorithm} at {batch}", {name: row[name] for name in (*LIMITS, "nvrtc")}
 
     def test_no_count_has_risen(self):
         with ThreadPoolExecutor(min(4, len(os.sched_getaffinity(0)))) as pool:
-            measured = dict(pool.map(lambda kernel: self.count(*kernel), product(ROBOTS, ALGORITHMS)))
+            measured = dict(pool.map(lambda kernel: self.count(*kernel), KERNELS))
         if os.environ.get("DYNJIT_UPDATE_COUNTS") == "1":
             lines = (f"  {json.dumps(kernel)}: {json.dumps(row)}" for kernel, row in sorted(measured.items()))
             TABLE.write_text("{\n" + ",\n".join(lines) + "\n}\n")
@@ -57,7 +76,7 @@ class CountsTest(ProgramTest):
                 self.assertEqual(rises(stored[kernel], row), [], __doc__)
 
     def test_each_rise_is_caught(self):
-        stored = {"operations": 100, "instructions": 100, "executed": 100, "spill_bytes": 0, "nvrtc": "13.0"}
+        stored = {**dict.fromkeys(LIMITS, 100), "spill_bytes": 0, "nvrtc": "13.0"}
         for name in LIMITS:
             self.assertEqual(len(rises(stored, {**stored, name: stored[name] + 4})), 1, name)
         self.assertEqual(rises(stored, {**stored, "executed": 104, "spill_bytes": 4, "nvrtc": "12.9"}), [])

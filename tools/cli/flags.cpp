@@ -176,7 +176,7 @@ void add_kernel_flags(CLI::App& command, Request& request) {
                });
   layout.count("--samples-per-block", options.gpu.samples_per_block, 0, "1, 2, 4, 8, 16 or 32");
   layout.count("--block-size", options.gpu.block_size, 0, "Threads in a block");
-  layout.count("--expected-batch", options.gpu.expected_batch, 0, "Guides the default layout");
+  layout.count("--expected-batch", options.gpu.expected_batch, 0, "Takes the layout of this batch for every batch");
   layout.toggle("--no-autotune", options.gpu.autotune, "Do not time block sizes when preparing the kernel", false);
 }
 

@@ -30,15 +30,22 @@ JsonValue report_as_json(const gpu::CompileReport& report) {
           {"longest_path", report.longest_path},
           {"samples_per_block", report.samples_per_block},
           {"block_size", report.block_size},
-          {"occupancy", report.occupancy}};
+          {"occupancy", report.occupancy},
+          {"code_bytes", report.code_bytes},
+          {"serial_loads", report.serial_loads},
+          {"warps_at_work", report.warps_at_work},
+          {"lanes_at_work", report.lanes_at_work}};
 }
 
 void print_compile_report(const gpu::CompileReport& report, bool in_full) {
   print_line("{} for {}, tier {}: {} in {:.3f} s, key {}", report.algorithm, report.architecture, name_of(report.tier),
              report.cache_hit ? "found in the cache" : "compiled", report.seconds, report.key);
   if (in_full) {
+    const auto percent = [](double share) { return fmt::format("{:.0f}%", 100 * share); };
     print_text_table({{"  operations", std::to_string(report.operations)},
                       {"  instructions", std::to_string(report.instructions)},
+                      {"  code bytes", std::to_string(report.code_bytes)},
+                      {"  serial loads", std::to_string(report.serial_loads)},
                       {"  longest path", std::to_string(report.longest_path)},
                       {"  barriers", std::to_string(report.barriers)},
                       {"  registers", std::to_string(report.registers)},
@@ -48,7 +55,9 @@ void print_compile_report(const gpu::CompileReport& report, bool in_full) {
                       {"  rung", fmt::format("{} of 0-{}", report.rung, report.last_rung)},
                       {"  samples per block", std::to_string(report.samples_per_block)},
                       {"  block size", std::to_string(report.block_size)},
-                      {"  occupancy", fmt::format("{:.0f}%", 100 * report.occupancy)}});
+                      {"  occupancy", percent(report.occupancy)},
+                      {"  warps at work", percent(report.warps_at_work)},
+                      {"  lanes at work", percent(report.lanes_at_work)}});
   }
   flush_results();
 }

@@ -108,6 +108,8 @@ struct Factor {
       for (const int a : chain.above) entry -= RC_(i, a) * inverse(a, j);
       inverse(i, j) = inverse(j, i) = entry;
     };
+    int spare_strand = 0;
+    for (const int limb : sparsity.limb) spare_strand = std::max(spare_strand, limb + 1);
     for (auto chain = chains_.begin(); chain != chains_.end(); ++chain) {
       const std::vector<int>& members = chain->members;
       for (auto j = members.begin(); j != members.end(); ++j) {
@@ -118,13 +120,25 @@ struct Factor {
           alone(*i, *j) = alone(*j, *i) = entry;
           tie(*chain, *i, *j);
         }
-        for (auto later = chain + 1; later != chains_.end(); ++later) {
-          for (const int i : later->members) tie(*later, i, *j);
+      }
+      for (auto later = chain + 1; later != chains_.end(); ++later) {
+        ir::enter_strand<T>(strand_between(*chain, *later, spare_strand));
+        for (const int j : members) {
+          for (const int i : later->members) tie(*later, i, j);
         }
       }
     }
     ir::enter_strand<T>(0);
     return inverse;
+  }
+
+  /// Of two limbs side by side, only one could take the block between them, and twins would no longer do like work.
+  /// So that block gets a strand of its own, unless it is too small to be a task.
+  int strand_between(const Chain& earlier, const Chain& later, int& spare_strand) const {
+    constexpr std::size_t kFewestProducts = 48;
+    const bool hangs_from_it = std::ranges::count(later.above, earlier.members[0]) > 0;
+    const bool is_small = earlier.members.size() * later.members.size() * later.above.size() < kFewestProducts;
+    return hangs_from_it || is_small ? sparsity.limb[later.members[0]] : spare_strand++;
   }
 
   Matrix<T> inverse_by_solves() const {

@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "backends/cuda/cubin.hpp"
 #include "backends/cuda/executor.hpp"
 #include "backends/cuda/layout.hpp"
 #include "backends/cuda/loaded_kernel.hpp"
@@ -18,6 +19,10 @@ Target chosen_target(const Executor& executor, std::string_view architecture) {
   return target_of(query_device(executor.device));
 }
 
+double share_of(std::int64_t part, std::int64_t whole) {
+  return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
+}
+
 }  // namespace
 
 gpu::CompileReport compile(const Recipe& recipe, const KernelOptions& options, std::string_view architecture) {
@@ -26,6 +31,7 @@ gpu::CompileReport compile(const Recipe& recipe, const KernelOptions& options, s
   const Target target = chosen_target(options.executor, architecture);
   const Variant variant = find_or_compile(recipe, target, layout_for(options.gpu, target.architecture));
 
+  const Counts& counts = variant.counts;
   const Usage& usage = variant.binary.usage;
   const auto resident_blocks = [&](int block_size) {
     return target.architecture.resident_blocks(block_size, usage.registers, variant.block_shared_bytes());
@@ -40,19 +46,23 @@ gpu::CompileReport compile(const Recipe& recipe, const KernelOptions& options, s
           .tier = variant.layout.tier,
           .cache_hit = variant.cache_hit,
           .seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(),
-          .operations = variant.counts.operations,
-          .instructions = variant.counts.instructions,
+          .operations = counts.operations,
+          .instructions = counts.instructions,
           .registers = usage.registers,
           .spill_bytes = usage.spill_bytes,
           .shared_bytes = variant.block_shared_bytes(),
           .workspace_bytes = variant.launch.workspace_bytes,
-          .rung = variant.counts.rung,
-          .last_rung = variant.counts.last_rung,
-          .barriers = variant.counts.barriers,
-          .longest_path = variant.counts.longest_path,
+          .rung = counts.rung,
+          .last_rung = counts.last_rung,
+          .barriers = counts.barriers,
+          .longest_path = counts.longest_path,
           .samples_per_block = variant.launch.samples_per_block,
           .block_size = block_size,
-          .occupancy = resident_threads / target.architecture.multiprocessor_threads};
+          .occupancy = resident_threads / target.architecture.multiprocessor_threads,
+          .code_bytes = code_bytes(variant.binary.cubin),
+          .serial_loads = counts.serial_loads,
+          .warps_at_work = share_of(counts.issued, counts.longest_path * variant.launch.useful_warps),
+          .lanes_at_work = share_of(counts.instructions * variant.launch.samples_per_block, counts.issued * kWarpSize)};
 }
 
 std::string source_text(const Recipe& recipe, const KernelOptions& options, std::string_view architecture) {

@@ -1,6 +1,5 @@
-// Prints a line of JSON with the counts of each f32 GPU kernel, at the schedule for large batches, on the emulated
-// driver.
-//   dynjit_kernel_counter URDF fixed|floating ALGORITHM...
+// Prints a line of JSON with the counts of each f32 GPU kernel, in the layout for a batch, on the emulated driver.
+//   dynjit_kernel_counter URDF fixed|floating BATCH ALGORITHM...
 #include <iostream>
 
 #include "dynjit/dynjit.hpp"
@@ -11,13 +10,13 @@ namespace {
 
 using namespace dynjit;
 
-void count(const Model& model, const std::string& algorithm) {
+void count(const Model& model, const std::string& algorithm, std::int64_t expected_batch) {
   // A warp's lanes are samples, so what the warps issue for this batch is what one sample costs.
   constexpr Extents kOneWarp = {.batch = 32};
-  const KernelOptions options = {.executor = Executor::cuda(), .gpu = {.autotune = false}};
+  const KernelOptions options = {.executor = Executor::cuda(),
+                                 .gpu = {.expected_batch = expected_batch, .autotune = false}};
   const gpu::CompileReport report = gpu::compile(model, algorithm, Dtype::f32, options);
   const AnyKernel kernel = model.compile(algorithm, Dtype::f32, options);
-  kernel.prepare();  // Else `run` would take the layout for its small batch.
 
   std::vector<std::vector<float>> arrays;
   std::vector<InputView> inputs;
@@ -34,13 +33,14 @@ void count(const Model& model, const std::string& algorithm) {
   }
   emulator::clear_logs();
   kernel.run(inputs, outputs, kOneWarp);
-  std::int64_t executed = 0;
-  for (const emulator::Launch& launch : emulator::launches()) executed += launch.counters.warp_instructions;
+  const emulator::Counters counters = emulator::launches().at(0).counters;
 
   std::cout << R"({"algorithm":")" << report.algorithm << R"(","nvrtc":")" << gpu::diagnose().nvrtc.version
             << R"(","operations":)" << report.operations << R"(,"values":)" << values << R"(,"instructions":)"
-            << report.instructions << R"(,"executed":)" << executed << R"(,"spill_bytes":)" << report.spill_bytes
-            << R"(,"samples_per_block":)" << report.samples_per_block << "}\n";
+            << report.instructions << R"(,"executed":)" << counters.warp_instructions << R"(,"spill_bytes":)"
+            << report.spill_bytes << R"(,"samples_per_block":)" << report.samples_per_block << R"(,"code_bytes":)"
+            << report.code_bytes << R"(,"serial_loads":)" << counters.serial_loads << R"(,"warps_at_work":)"
+            << report.warps_at_work << R"(,"lanes_at_work":)" << report.lanes_at_work << "}\n";
 }
 
 }  // namespace
@@ -49,7 +49,7 @@ int main(int argc, char** argv) try {
   const std::vector<std::string> words(argv + 1, argv + argc);
   emulator::reset();
   const Model model = Model::load(words.at(0), {.floating_base = words.at(1) == "floating"});
-  for (std::size_t i = 2; i < words.size(); ++i) count(model, words[i]);
+  for (std::size_t i = 3; i < words.size(); ++i) count(model, words[i], std::stoll(words[2]));
   return 0;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

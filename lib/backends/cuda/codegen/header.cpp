@@ -119,8 +119,9 @@ std::string generate_header(const std::vector<InlineFunction>& functions) {
   for (const InlineFunction& function : functions) FunctionWriter(text, function).write();
   text.line("}}  // namespace DYNJIT_NAMESPACE");
   text.line("");
-  for (const std::string_view macro : {"DYNJIT_NAMESPACE", "DYNJIT_REAL", "DYNJIT_SAMPLES", "DJ_FMA32", "DJ_FMA64",
-                                       "DJ_SLOT", "DJ_SLOT_AT", "DJ_AGAIN", "DJ_INPUT", "DJ_OUTPUT", "DJ_TABLE"}) {
+  for (const std::string_view macro :
+       {"DYNJIT_NAMESPACE", "DYNJIT_REAL", "DYNJIT_SAMPLES", "DJ_FMA32", "DJ_FMA64", "DJ_SLOT", "DJ_SLOT_AT",
+        "DJ_AGAIN", "DJ_INPUT", "DJ_OUTPUT", "DJ_ASSUME_GLOBAL", "DJ_TABLE", "DJ_SHORT_TABLE"}) {
     text.line("#undef {}", macro);
   }
   return text.take();

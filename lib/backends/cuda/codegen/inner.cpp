@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <set>
 
@@ -30,7 +31,8 @@ std::string literal(double number, Dtype dtype) {
   return number < 0 ? "(" + digits + ")" : digits;
 }
 
-/// Loads are made where they are first needed. When registers run short, the one needed last is dropped and read again.
+/// Loads are made a little before they are needed. When registers run short, the one needed last is dropped and read
+/// again.
 class InnerWriter {
  public:
   InnerWriter(Text& text, const std::string& name, const ir::Block& block, const InnerStyle& style)
@@ -42,24 +44,40 @@ class InnerWriter {
         names_(block.code.size()),
         reads_(block.code.size()),
         has_column_(block.columns.size()) {
-    for (int user = static_cast<int>(block.code.size()); user-- > 0;) {
+    for (ir::NodeId user = block.code.size(); user-- > 0;) {
       for (const ir::Value operand : block.code[user].operands()) users_[operand.node()].push_back(user);
     }
   }
 
   void write_tables() {
+    const std::string_view table = block_.rows <= kFewRows ? "DJ_SHORT_TABLE" : "DJ_TABLE";
     for (std::size_t c = 0; c < block_.columns.size(); ++c) {
       const std::vector<int>& column = block_.columns[c];
       if (is_affine(column)) continue;
-      text_.line("DJ_TABLE {} {}_c{}[] = {{{}}};", fits_short(column) ? "short" : "int", name_, c,
+      text_.line("{} {} {}_c{}[] = {{{}}};", table, fits_short(column) ? "short" : "int", name_, c,
                  fmt::join(column, ","));
     }
+    if (block_.numbers.empty()) return;
+    text_.line("{} real {}_numbers[][{}] = {{", table, name_, block_.numbers.size());
+    for (int row = 0; row < block_.rows; ++row) {
+      std::vector<std::string> literals;
+      literals.reserve(block_.numbers.size());
+      for (const std::vector<double>& by_row : block_.numbers) literals.push_back(literal(by_row[row], style_.dtype));
+      text_.line("{{{}}},", fmt::join(literals, ", "));
+    }
+    text_.line("}};");
   }
 
   void write_body() {
-    // The rest are left for addresses and for the compiler to run loads ahead.
+    // The rest are left for addresses and for the assembler's own ordering.
     const int budget = style_.registers / 2 / (style_.dtype == Dtype::f32 ? 1 : 2);
+    // Shared memory takes about 30 cycles to answer, and the assembler moves no load above a store that might be to
+    // the same address. So loads lead by as many instructions as the registers can afford.
+    const std::size_t lead = style_.loads_first ? block_.code.size() : budget * 2 / 5;
+    ir::NodeId loaded = 0;  // The instructions before this one have their loads made.
     for (ir::NodeId id = 0; id < block_.code.size(); ++id) {
+      for (; loaded < block_.code.size() && loaded - id <= lead; ++loaded) load_operands(loaded);
+      if (id == 0 && style_.loads_first) text_.line("DJ_KEEP_LOADS_HERE();");
       const ir::Instruction& instruction = block_.code[id];
       if (instruction.op == Opcode::constant) names_[id] = literal(instruction.constant, style_.dtype);
       if (instruction.op <= Opcode::load) continue;
@@ -68,19 +86,20 @@ class InnerWriter {
       if (instruction.op == Opcode::store) {
         write_store(instruction.place, operands[0]);
       } else {
-        text_.line("const real {} = {};", names_[id] = fmt::format("v{}", id), expression(instruction.op, operands));
+        text_.line("const real {} = {};", names_[id] = fmt::format("v{}", id), expression(instruction, operands));
         computed_alive_ += users_[id].empty() ? 0 : 1;
       }
-      while (!held_loads_.empty() && computed_alive_ + std::ssize(held_loads_) > budget) {
+      while (!held_loads_.empty() && held_loads_.rbegin()->first >= loaded &&
+             computed_alive_ + std::ssize(held_loads_) > budget) {
         names_[held_loads_.extract(std::prev(held_loads_.end())).value().second].clear();
       }
     }
   }
 
  private:
-  std::string expression(Opcode op, const std::array<std::string, 3>& x) const {
+  std::string expression(const ir::Instruction& instruction, const std::array<std::string, 3>& x) const {
     const std::string_view suffix = style_.dtype == Dtype::f32 ? "f" : "";
-    switch (op) {
+    switch (instruction.op) {
       case Opcode::sqrt:
         return fmt::format("sqrt{}({})", suffix, x[0]);
       case Opcode::add:
@@ -89,7 +108,8 @@ class InnerWriter {
       case Opcode::mul:
         return fmt::format("{} * {}", x[0], x[1]);
       case Opcode::div:
-        return fmt::format("{} / {}", x[0], x[1]);
+        return is_unit(instruction.arguments[0]) ? fmt::format("{} * reciprocal({})", x[0], x[1])
+                                                 : fmt::format("{} / {}", x[0], x[1]);
       case Opcode::fma:
         return fmt::format("DJ_FMA{}({}, {}, {})", style_.dtype == Dtype::f32 ? 32 : 64, x[0], x[1], x[2]);
       default:
@@ -97,14 +117,24 @@ class InnerWriter {
     }
   }
 
+  bool is_unit(ir::Value value) const { return std::abs(block_.code[value.node()].constant) == 1; }
+
+  void load_operands(ir::NodeId user) {
+    for (const ir::Value operand : block_.code[user].operands()) {
+      const ir::NodeId id = operand.node();
+      if (block_.code[id].op != Opcode::load || !names_[id].empty()) continue;
+      write_load(id, block_.code[id].place);
+      held_loads_.emplace(users_[id].back(), id);
+    }
+  }
+
   std::string use(ir::Value value) {
     const ir::NodeId id = value.node();
     const ir::Instruction& source = block_.code[id];
-    std::vector<int>& users = users_[id];
+    std::vector<ir::NodeId>& users = users_[id];
     if (source.op == Opcode::load) held_loads_.erase({users.back(), id});
     users.pop_back();
     if (source.op == Opcode::load) {
-      if (names_[id].empty()) write_load(id, source.place);
       if (!users.empty()) held_loads_.emplace(users.back(), id);
     } else if (source.op != Opcode::constant && users.empty()) {
       --computed_alive_;
@@ -116,7 +146,8 @@ class InnerWriter {
     const std::string from = location(place, "DJ_INPUT(in");
     const int earlier = reads_[id]++;
     names_[id] = earlier == 0 ? fmt::format("v{}", id) : fmt::format("v{}_{}", id, earlier);
-    text_.line("const real {} = {};", names_[id], earlier == 0 ? from : "DJ_AGAIN(" + from + ")");
+    text_.line("const real {} = {};", names_[id],
+               earlier == 0 || place.array == ir::Place::kNumbers ? from : "DJ_AGAIN(" + from + ")");
   }
 
   void write_store(ir::Place place, const std::string& value) {
@@ -127,12 +158,13 @@ class InnerWriter {
   }
 
   std::string location(ir::Place place, std::string_view array_macro) {
+    if (place.array == ir::Place::kNumbers) return fmt::format("{}_numbers[row][{}]", name_, place.offset);
     std::string index = std::to_string(place.offset);
     if (place.column != ir::Place::kFixed) {
       read_column(place.column);
       index += fmt::format(" + c{}", place.column);
     }
-    if (place.array != ir::Place::kArena) return fmt::format("{}_{}, {})", array_macro, place.array, index);
+    if (place.is_in_array()) return fmt::format("{}_{}, {})", array_macro, place.array, index);
     if (place.column == ir::Place::kFixed) return fmt::format("DJ_SLOT({})", index);
     return fmt::format("DJ_SLOT_AT({}, {}, {})", index, place.offset,
                        place.offset + largest(block_.columns[place.column]));
@@ -150,11 +182,11 @@ class InnerWriter {
   const std::string& name_;
   const ir::Block& block_;
   const InnerStyle& style_;
-  std::vector<std::vector<int>> users_;  ///< By value, those still to come, the next last.
-  std::vector<std::string> names_;       ///< By value; empty for a load that is not held.
+  std::vector<std::vector<ir::NodeId>> users_;  ///< By value, those still to come, the next last.
+  std::vector<std::string> names_;              ///< By value; empty for a load that is not held.
   std::vector<int> reads_;
   std::vector<bool> has_column_;
-  std::set<std::pair<int, ir::NodeId>> held_loads_;  ///< With their next users.
+  std::set<std::pair<ir::NodeId, ir::NodeId>> held_loads_;  ///< With their next users.
   int computed_alive_ = 0;
 };
 
@@ -163,7 +195,7 @@ class InnerWriter {
 std::string write_inner(Text& text, const std::string& name, const ir::Block& block, const InnerStyle& style) {
   std::set<std::pair<bool, int>> rows;
   for (const ir::Instruction& instruction : block.code) {
-    if (instruction.touches_memory() && instruction.place.array != ir::Place::kArena) {
+    if (instruction.touches_memory() && instruction.place.is_in_array()) {
       rows.emplace(instruction.op == Opcode::store, instruction.place.array);
     }
   }
@@ -180,6 +212,8 @@ std::string write_inner(Text& text, const std::string& name, const ir::Block& bl
   InnerWriter writer(text, name, block, style);
   writer.write_tables();
   text.line("static __device__ {} void {}({}) {{", inlined ? "__forceinline__" : "__noinline__", name, parameters);
+  text.line("DJ_ASSUME_GLOBAL(arena);");
+  for (const auto& [is_output, array] : rows) text.line("DJ_ASSUME_GLOBAL({}_{});", is_output ? "out" : "in", array);
   writer.write_body();
   text.line("}}");
   text.line("");
@@ -200,8 +234,8 @@ int most_alive(const ir::Block& block) {
   return most;
 }
 
-std::size_t table_bytes(const ir::Block& block) {
-  std::size_t bytes = 0;
+std::size_t table_bytes(const ir::Block& block, Dtype dtype) {
+  std::size_t bytes = block.numbers.size() * block.rows * (dtype == Dtype::f32 ? sizeof(float) : sizeof(double));
   for (const std::vector<int>& column : block.columns) {
     if (!is_affine(column)) bytes += column.size() * (fits_short(column) ? sizeof(short) : sizeof(int));
   }

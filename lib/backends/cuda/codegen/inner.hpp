@@ -10,7 +10,11 @@ struct InnerStyle {
   Dtype dtype = Dtype::f32;
   int registers = 255;  ///< That a thread may use.
   bool may_inline = false;
+  bool loads_first = false;  ///< Every load is made at the start, so that they are waited for together.
 };
+
+/// The constant cache serves a warp one address at a time, so it suits a table of which a warp reads this few rows.
+inline constexpr int kFewRows = 4;
 
 /// Writes the function and its tables. Returns the call, in terms of `arena`, `in_K`, `out_K` and, for a loop, `row`.
 std::string write_inner(Text& text, const std::string& name, const ir::Block& block, const InnerStyle& style);
@@ -19,6 +23,6 @@ std::string write_inner(Text& text, const std::string& name, const ir::Block& bl
 int most_alive(const ir::Block& block);
 
 /// Of the tables that `write_inner` writes.
-std::size_t table_bytes(const ir::Block& block);
+std::size_t table_bytes(const ir::Block& block, Dtype dtype);
 
 }  // namespace dynjit::cuda

@@ -22,11 +22,11 @@ Placement place_on(int rung, const ir::Schedule& schedule, int samples) {
   const Rung& step = kLadder[rung];
   const std::vector<std::int64_t> zones(schedule.arrays.size());
   Placement placement{samples, rung, step.stages_inputs, step.stages_outputs, zones, zones};
-  const auto add_zones = [&](const std::vector<int>& arrays, std::vector<std::int64_t>& starts) {
+  const auto add_zones = [&](const std::vector<int>& arrays, std::vector<std::int64_t>& starts, int for_steps) {
     for (const int array : arrays) {
-      const std::int64_t width = schedule.arrays[array].width;
+      const ir::ScheduledArray& shape = schedule.arrays[array];
       starts[array] = placement.arena_start;
-      placement.arena_start += (width + (width % 2 == 0 ? 1 : 0)) * samples;  // See `staged_at` for the padding.
+      placement.arena_start += zone_size(shape.width, samples) * (shape.per_step ? for_steps : 1);
     }
   };
   std::vector<int> read, written;
@@ -36,8 +36,8 @@ Placement place_on(int rung, const ir::Schedule& schedule, int samples) {
     }
     written.insert(written.end(), segment.writes.begin(), segment.writes.end());
   }
-  if (step.stages_inputs) add_zones(read, placement.input_zones);
-  if (step.stages_outputs) add_zones(written, placement.output_zones);
+  if (step.stages_inputs) add_zones(read, placement.input_zones, 2);
+  if (step.stages_outputs) add_zones(written, placement.output_zones, 1);
   placement.shared_slots = static_cast<int>(std::ceil(schedule.slots * step.arena_share));
   return placement;
 }

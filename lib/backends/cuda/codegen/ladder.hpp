@@ -11,12 +11,15 @@ struct Placement {
   int rung = 0;
   bool stages_inputs = false;
   bool stages_outputs = false;
-  std::vector<std::int64_t> input_zones, output_zones;  ///< By array.
+  std::vector<std::int64_t> input_zones, output_zones;  ///< By array. An input with steps has two, used in turn.
   std::int64_t arena_start = 0;
   int shared_slots = 0;
 
   std::int64_t shared_values() const { return arena_start + std::int64_t{shared_slots} * samples; }
 };
+
+/// The values that an array's rows take when staged. See staging.cuh for the padding.
+constexpr std::int64_t zone_size(std::int64_t width, int samples) { return (width | 1) * samples; }
 
 int last_rung();
 

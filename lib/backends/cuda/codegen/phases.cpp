@@ -20,16 +20,29 @@ std::vector<const ir::Block*> in_turn(const ir::Phase& phase) {
 }  // namespace
 
 ir::Schedule cooperative_schedule(const ir::Program& program, Dtype dtype) {
-  return ir::make_schedule(program,
-                           {.dtype = dtype, .side_by_side = true, .task_size = kTaskSize, .stores_in_place = true});
+  return ir::make_schedule(program, {.dtype = dtype,
+                                     .side_by_side = true,
+                                     .task_size = kTaskSize,
+                                     .split_ways = kWarpSchedulers,
+                                     .stores_in_place = true});
 }
 
-ir::Schedule per_thread_schedule(const ir::Program& program, Dtype dtype) {
-  return ir::make_schedule(program, {.dtype = dtype, .task_size = kSingleTaskSize, .stores_in_place = true});
+ir::Schedule per_thread_schedule(const ir::Program& program, Dtype dtype, std::size_t task_size) {
+  return ir::make_schedule(program, {.dtype = dtype, .task_size = task_size, .stores_in_place = true});
+}
+
+std::string step_in(const ir::Segment& scan, std::string_view pass) {
+  return scan.backward ? fmt::format("steps - 1 - ({})", pass) : std::string(pass);
 }
 
 int items_of(const ir::Block& block, int samples) {
   return block.is_loop() ? static_cast<int>(ceil_div(std::int64_t{block.rows} * samples, kWarpSize)) : 1;
+}
+
+int items_of(const ir::Phase& phase, int samples) {
+  int items = 0;
+  for (const ir::Block& block : phase) items += items_of(block, samples);
+  return items;
 }
 
 std::int64_t longest_path(const ir::Phase& phase, int samples, int warps) {
@@ -56,16 +69,14 @@ PhaseWriter::PhaseWriter(Text& text, const std::string& name, const ir::Schedule
 void PhaseWriter::open_segment(const ir::Segment& segment) {
   if (!segment.repeats) return text_.line("{{");
   text_.line("for (long long pass = 0; pass < steps; ++pass) {{");
-  text_.line("const long long step = {};", segment.backward ? "steps - 1 - pass" : "pass");
+  text_.line("const long long step = {};", step_in(segment, "pass"));
 }
 
 void PhaseWriter::write_cooperative(const ir::Segment& segment, int samples) {
   text_.line("__syncthreads();");
   for (const ir::Phase& phase : segment.phases) {
-    int items = 0;
-    for (const ir::Block& block : phase) items += items_of(block, samples);
     text_.line("#pragma unroll 1");
-    text_.line("for (int item = worker.warp; item < {}; item += worker.warps) {{", items);
+    text_.line("for (int item = worker.warp; item < {}; item += worker.warps) {{", items_of(phase, samples));
     int first = 0;
     for (const ir::Block* block : in_turn(phase)) {
       const int end = first + items_of(*block, samples);

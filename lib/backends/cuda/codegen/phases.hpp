@@ -7,6 +7,9 @@
 
 namespace dynjit::cuda {
 
+/// A multiprocessor issues for this many warps at once.
+inline constexpr int kWarpSchedulers = 4;
+
 /// The most operations in a task. Past this, compile time grows steeply and registers spill.
 inline constexpr std::size_t kTaskSize = 1000;
 
@@ -14,10 +17,14 @@ inline constexpr std::size_t kTaskSize = 1000;
 inline constexpr std::int64_t kSingleTaskSize = 2000;
 
 ir::Schedule cooperative_schedule(const ir::Program& program, Dtype dtype);
-ir::Schedule per_thread_schedule(const ir::Program& program, Dtype dtype);
+ir::Schedule per_thread_schedule(const ir::Program& program, Dtype dtype, std::size_t task_size = kSingleTaskSize);
+
+/// The expression for the time step that a scan takes in this pass.
+std::string step_in(const ir::Segment& scan, std::string_view pass);
 
 /// Warps take a phase's items in turn. A task is one item; a loop is as many as its rows fill warps.
 int items_of(const ir::Block& block, int samples);
+int items_of(const ir::Phase& phase, int samples);
 
 /// The instructions that the busiest of the warps runs in a phase.
 std::int64_t longest_path(const ir::Phase& phase, int samples, int warps);

@@ -63,9 +63,8 @@ std::vector<RobotCase> sweep_cases() {
   const std::string floating = ":floating";
   const std::string examples =
       example_path("arm") + "," + example_path("quadruped") + floating + "," + example_path("humanoid") + floating;
-  const std::string first_order =
-      "inverse_dynamics,forward_dynamics,mass_matrix,mass_matrix_inverse,inverse_dynamics_gradient,"
-      "forward_dynamics_gradient";
+  std::string first_order;
+  for (const char* algorithm : kFirstOrder) first_order.append(algorithm) += ',';
   std::vector<RobotCase> cases;
   for (const std::string& robot : listed_in("DYNJIT_SWEEP_ROBOTS", examples)) {
     const bool floats = robot.ends_with(floating);
@@ -115,6 +114,17 @@ double CaseBatch::error_of(const std::vector<Bytes>& outputs) const {
   double worst = 0;
   for (std::size_t i = 0; i < expected.size(); ++i) worst = std::max(worst, error(outputs[i], expected[i]));
   return worst;
+}
+
+std::int64_t CaseBatch::nonzero_outputs() const {
+  const std::size_t width = width_of(reference_.dtype());
+  const Bytes zero(width);
+  std::int64_t count = 0;
+  for (const Bytes& output : run(reference_)) {
+    for (std::size_t at = 0; at < output.size(); at += width)
+      count += std::memcmp(&output[at], zero.data(), width) != 0;
+  }
+  return count;
 }
 
 std::int64_t CaseBatch::bytes() const {

@@ -8,6 +8,10 @@
 
 namespace dynjit::testing {
 
+inline constexpr std::array kFirstOrder = {
+    "inverse_dynamics",    "forward_dynamics",          "mass_matrix",
+    "mass_matrix_inverse", "inverse_dynamics_gradient", "forward_dynamics_gradient"};
+
 struct RobotCase {
   std::string label;
   Model model;
@@ -38,6 +42,8 @@ class CaseBatch {
   double error_of(const std::vector<Bytes>& outputs) const;
   /// Of the inputs and the outputs.
   std::int64_t bytes() const;
+  /// Values that the reference executor gives as other than zero.
+  std::int64_t nonzero_outputs() const;
 
  private:
   AnyKernel reference_;

@@ -19,7 +19,7 @@ class SameBits {
 
   void with(const GpuOptions& options) const {
     CAPTURE(case_.label, name_of(options.tier.value_or(Tier::shared)), options.shared_budget.value_or(-1),
-            options.samples_per_block, options.block_size);
+            options.samples_per_block, options.block_size, options.expected_batch);
     const bool identical = run(options) == expected_;
     CHECK(identical);
   }
@@ -27,6 +27,10 @@ class SameBits {
   void with_each_block_size(Tier tier) const {
     const int largest = tier == Tier::shared ? 256 : tier == Tier::lite ? 512 : 1024;
     for (const int block_size : {32, 96, 256, largest}) with({.tier = tier, .block_size = block_size});
+  }
+
+  void with_each_range_of_batches() const {
+    for (const int batch : {16, 256, 1024}) with({.expected_batch = batch});
   }
 
   /// With a quarter of the shared memory that the default layout takes.
@@ -60,6 +64,7 @@ TEST_CASE("every number of samples in a block gives the same bits") {
   const SameBits same(example_case("arm", "inverse_dynamics"), 75);
   for (const int samples : {1, 2, 4, 8, 16}) same.with({.samples_per_block = samples});
   same.with({.samples_per_block = 1, .block_size = 50});
+  same.with_each_range_of_batches();
 }
 
 TEST_CASE("tiers, a deep spill and block sizes give the same bits") {
@@ -67,6 +72,17 @@ TEST_CASE("tiers, a deep spill and block sizes give the same bits") {
   for (const Tier tier : {Tier::shared, Tier::lite, Tier::minimal}) same.with_each_block_size(tier);
   same.with_a_deep_spill();
   same.with({.samples_per_block = 1});
+  same.with({.expected_batch = 1024});
+}
+
+TEST_CASE("limbs that share code give the bits of limbs that do not") {
+  const SameBits same(example_case("humanoid", "forward_dynamics"));
+  same.with({.expected_batch = 1024});
+  same.with({.samples_per_block = 8});
+}
+
+TEST_CASE("loops that limbs share give the same bits for each range of batches") {
+  SameBits(example_case("quadruped", "forward_dynamics_gradient")).with_each_range_of_batches();
 }
 
 TEST_CASE("a floating tree gives the same bits in double precision") {
@@ -94,6 +110,7 @@ TEST_CASE("sweep: samples", "[.sweep]") {
   for (const RobotCase& robot_case : sweep_cases()) {
     const SameBits same(robot_case);
     for (const int samples : {1, 2, 4, 8, 16, 32}) same.with({.samples_per_block = samples});
+    same.with_each_range_of_batches();
   }
 }
 
