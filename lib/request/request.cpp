@@ -153,11 +153,24 @@ std::vector<ArrayInfo> suffixed(std::vector<ArrayInfo> arrays, std::string_view 
   return arrays;
 }
 
+/// Moves the algorithm's own outputs from `wanted` to `differentiated`. If it names none, all are differentiated.
+void list_cotangents(std::vector<std::string>& wanted, Request& request) {
+  const std::vector<ArrayInfo>& all = request.primal_outputs;
+  const auto is_primal = [&](const std::string& name) { return find_array(all, name) != nullptr; };
+  const bool names_some = std::ranges::any_of(wanted, is_primal);
+  for (int k = 0; k < std::ssize(all); ++k) {
+    if (names_some && std::erase(wanted, all[k].name) == 0) continue;
+    request.differentiated.push_back(k);
+    request.inputs.push_back({all[k].name + "_bar", all[k].shape});
+  }
+}
+
 void list_kernel_arrays(const KernelOptions& options, Request& request) {
   std::vector<ArrayInfo> available = request.primal_outputs;
+  std::vector<std::string> wanted = options.outputs;
   request.inputs = request.primal_inputs;
   if (request.mode == Mode::vjp) {
-    request.inputs = concatenated(request.inputs, suffixed(request.primal_outputs, "_bar"));
+    list_cotangents(wanted, request);
     available = suffixed(request.primal_inputs, "_bar");
   } else if (request.mode == Mode::jvp) {
     request.inputs = concatenated(request.inputs, suffixed(request.primal_inputs, "_dot"));
@@ -166,7 +179,7 @@ void list_kernel_arrays(const KernelOptions& options, Request& request) {
   std::vector<std::string> names;
   names.reserve(available.size());
   for (const ArrayInfo& array : available) names.push_back(array.name);
-  for (const std::string& name : options.outputs.empty() ? names : options.outputs) {
+  for (const std::string& name : wanted.empty() ? names : wanted) {
     request.kept.push_back(index_of("output", name, names));
     if (find_array(request.outputs, name) != nullptr)
       fail(Code::invalid_argument, "the output {} is listed twice; list it once", name);

@@ -34,7 +34,8 @@ struct Request {
 
   std::vector<ArrayInfo> primal_inputs, primal_outputs;  ///< Before differentiating and choosing outputs.
   std::vector<ArrayInfo> inputs, outputs;                ///< Of the kernel.
-  std::vector<int> kept;                                 ///< Which of all possible outputs those are.
+  std::vector<int> differentiated;                       ///< Which primal outputs have a `_bar` input, in reverse mode.
+  std::vector<int> kept;                                 ///< Which of all possible outputs the kernel has.
 };
 
 /// The primal outputs of one sample.

@@ -44,7 +44,10 @@ ir::Program trace(const Request& request, ir::TraceOptions options) {
   ir::Program program =
       ir::record(request.primal_inputs, request.primal_outputs, options,
                  [&](const std::vector<ir::Series<ir::Traced>>& inputs) { return evaluate(request, inputs, 1); });
-  if (request.mode == Mode::vjp) ir::reverse_mode(program);
+  if (request.mode == Mode::vjp) {
+    ir::keep_outputs(program, request.differentiated);
+    ir::reverse_mode(program);
+  }
   if (request.mode == Mode::jvp) ir::forward_mode(program);
   ir::keep_outputs(program, request.kept);
   return program;

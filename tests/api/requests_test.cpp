@@ -52,6 +52,10 @@ TEST_CASE("options, modes and fusion set a kernel's arrays") {
   CHECK(signature_text(requested(model, "rollout_vjp")) ==
         "rollout_vjp: q[14] v[13] tau[T,13] dt[] q_path_bar[T,14] v_path_bar[T,13] -> q_bar[14] v_bar[13] "
         "tau_bar[T,13] dt_bar[]");
+  CHECK(signature_text(requested(model, "energy_vjp", {.outputs = {"potential"}})) ==
+        "energy_vjp: q[14] v[13] potential_bar[] -> q_bar[14] v_bar[13]");
+  CHECK(signature_text(requested(model, "step_vjp", {.outputs = {"tau_bar", "v_next"}})) ==
+        "step_vjp: q[14] v[13] tau[13] dt[] v_next_bar[13] -> tau_bar[13]");
   CHECK(signature_text(requested(model, "integrate+step")) ==
         "integrate+step: q[14] dq[13] v[13] tau[13] dt[] -> q_next[14] step_q_next[14] v_next[13]");
   for (const AlgorithmInfo& algorithm : algorithms()) {
