@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dynjit/error.hpp"
+#include "dynjit/interrupt.hpp"
 #include "dynjit/kernel.hpp"
 #include "dynjit/logging.hpp"
 #include "dynjit/model.hpp"

@@ -7,6 +7,7 @@
 
 #include "cache/folder.hpp"
 #include "support/fail.hpp"
+#include "support/interrupt.hpp"
 #include "support/log.hpp"
 
 namespace dynjit::cache {
@@ -65,6 +66,7 @@ std::optional<Claim> wait_for_claim(const Folder& folder, const Address& address
     if (std::optional<Claim> claim = folder.try_claim(address)) return claim;
     if (std::chrono::steady_clock::now() >= deadline) return std::nullopt;
     if (first) log(LogLevel::info, "kernel cache: waiting for another builder of {}", address.key.hash().hex());
+    throw_if_interrupted();
     std::this_thread::sleep_for(kPollInterval);
   }
 }

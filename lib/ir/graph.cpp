@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "support/fail.hpp"
+#include "support/interrupt.hpp"
 
 namespace dynjit::ir {
 namespace {
@@ -224,6 +225,8 @@ Value Graph::intern(const Node& node) {
 
 Value Graph::append(const Node& node) {
   if (nodes.size() >= kMaxNodes) refuse_program_size();
+  constexpr std::size_t kNodesBetweenLooks = 4096;
+  if (nodes.size() % kNodesBetweenLooks == 0) throw_if_interrupted();
   nodes.push_back(node);
   first_users_.push_back(0);
   return Value(nodes.size() - 1);

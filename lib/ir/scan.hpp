@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "ir/traced.hpp"
+#include "support/interrupt.hpp"
 
 namespace dynjit::ir {
 
@@ -54,7 +55,10 @@ std::vector<T> scan(std::int64_t steps, std::vector<T> state, Body body) {
       state[i] = Traced(graph.last(id, static_cast<int>(i)));
     }
   } else {
-    for (std::int64_t step = 0; step < steps; ++step) state = body(TimeStep<T>(step), state);
+    for (std::int64_t step = 0; step < steps; ++step) {
+      throw_if_interrupted();
+      state = body(TimeStep<T>(step), state);
+    }
   }
   return state;
 }

@@ -4,15 +4,18 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <atomic>
 #include <charconv>
 #include <csignal>
 #include <cstring>
+#include <future>
 #include <map>
 #include <memory>
 #include <mutex>
 
 #include "backends/cuda/driver.hpp"
 #include "support/fail.hpp"
+#include "support/interrupt.hpp"
 
 namespace dynjit::cuda {
 namespace {
@@ -62,13 +65,14 @@ class KeptSignalHandlers {
 };
 
 /// The compiler recurses deeply, the caller's stack may be small, and we forbid NVRTC to lift the process's limit.
-template <class Body>
-void on_a_large_stack(Body body) {
+/// `interrupted` is set if the caller wants to stop meanwhile.
+void on_a_large_stack(std::packaged_task<void()> body, std::atomic<bool>& interrupted) {
+  const std::future<void> done = body.get_future();
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, kCompilerStackBytes);
   const auto start = [](void* argument) -> void* {
-    (*static_cast<Body*>(argument))();
+    (*static_cast<decltype(body)*>(argument))();
     return nullptr;
   };
   pthread_t thread{};
@@ -78,6 +82,7 @@ void on_a_large_stack(Body body) {
     fail(Code::out_of_memory, "cannot start a thread for NVRTC ({}); raise the process's limits on threads and memory",
          std::strerror(error));
   }
+  while (done.wait_for(kInterruptInterval) == std::future_status::timeout) interrupted = interrupt_requested();
   pthread_join(thread, nullptr);
 }
 
@@ -124,6 +129,17 @@ struct Nvrtc::Api {
     std::string cubin;
   };
 
+  /// NVRTC reads the flag between its passes. It has this call from 12.8 on.
+  void cancel_when(nvrtcProgram program, std::atomic<bool>& flag) const {
+    int major = 0;
+    int minor = 0;
+    version(&major, &minor);
+    if (std::pair(major, minor) < std::pair(12, 8)) return;
+    const NvrtcCall<nvrtcResult(nvrtcProgram, int (*)(void*, void*), void*)> set{library, "nvrtcSetFlowCallback"};
+    set(
+        program, [](void* given, void*) { return *static_cast<std::atomic<bool>*>(given) ? 1 : 0; }, &flag);
+  }
+
   Outcome run(const std::string& source, const std::vector<std::string>& options) const {
     nvrtcProgram program = nullptr;
     create(&program, source.c_str(), "dynjit.cu", 0, nullptr, nullptr);
@@ -134,7 +150,11 @@ struct Nvrtc::Api {
     words.reserve(options.size());
     for (const std::string& option : options) words.push_back(option.c_str());
     Outcome outcome;
-    on_a_large_stack([&] { outcome.result = compile.attempt(program, static_cast<int>(words.size()), words.data()); });
+    std::atomic<bool> interrupted = false;
+    cancel_when(program, interrupted);
+    const auto body = [&] { outcome.result = compile.attempt(program, static_cast<int>(words.size()), words.data()); };
+    on_a_large_stack(std::packaged_task<void()>(body), interrupted);
+    if (interrupted) throw Interrupted();
 
     const auto read = [&](const auto& size_call, const auto& read_call) {
       std::size_t size = 0;

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "backends/reference/interpreter.hpp"
+#include "support/interrupt.hpp"
 
 namespace dynjit::reference {
 namespace {
@@ -23,6 +24,7 @@ class ReferenceRunner : public Runner {
 
   void run(const Batch& batch) const override {
     for (std::int64_t sample = 0; sample < batch.extents.batch; ++sample) {
+      throw_if_interrupted();
       signature().dtype == Dtype::f32 ? run_sample<float>(batch, sample) : run_sample<double>(batch, sample);
     }
   }

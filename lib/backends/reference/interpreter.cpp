@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "support/fail.hpp"
+#include "support/interrupt.hpp"
 
 namespace dynjit::reference {
 namespace {
@@ -43,6 +44,7 @@ class Interpreter {
     const Region& scan = graph_.regions[id];
     set_state(scan, &Region::Carry::initial);
     for (std::int64_t pass = 0; pass < steps_; ++pass) {
+      throw_if_interrupted();
       const std::int64_t step = scan.backward ? steps_ - 1 - pass : pass;
       compute(segment, step);
       write(id, step);

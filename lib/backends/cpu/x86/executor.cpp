@@ -5,7 +5,9 @@
 
 #include <atomic>
 #include <cmath>
+#include <future>
 #include <thread>
+#include <utility>
 
 #include "backends/cpu/x86/lane_kernel.hpp"
 #include "support/fail.hpp"
@@ -66,8 +68,12 @@ class CpuRunner : public Runner {
     std::vector<CacheLine> own;
     std::vector<CacheLine>& memory = ThreadMemory::or_else(own);
     if (memory.size() < lines * threads) memory = std::vector<CacheLine>(lines * threads);
-    if (threads == 1) return compute(batch, 0, batch.extents.batch, memory.data());
-    compute_in_parallel(batch, threads, memory.data(), lines);
+    if (threads == 1 && work_of(batch.extents) < Brake::kWorkBetweenLooks)
+      return compute(batch, 0, batch.extents.batch, memory.data());
+    // The question whether to stop runs the caller's code, which may itself run a kernel on this thread.
+    std::vector<CacheLine> taken = std::exchange(memory, {});
+    compute_in_chunks(batch, threads, taken.data(), lines);
+    memory = std::move(taken);
   }
 
   std::unique_ptr<Scratch> make_scratch(Extents capacity) const override {
@@ -99,38 +105,48 @@ class CpuRunner : public Runner {
 
   std::int64_t groups(Extents extents) const { return (extents.batch + wide_.lanes() - 1) / wide_.lanes(); }
 
+  double work_of(const Extents& extents) const {
+    return static_cast<double>(work_) * groups(extents) * std::max<std::int64_t>(extents.steps, 1);
+  }
+
   /// Threads start one after another, so n of them take work / n + n start, which is least at the square root.
   int threads_for(const Extents& extents) const {
     if (extents.batch <= wide_.lanes() || executor().threads == 1) return 1;
-    const double work = static_cast<double>(work_) * groups(extents) * std::max<std::int64_t>(extents.steps, 1);
     const double most = std::min<double>(executor().threads, groups(extents));
-    return static_cast<int>(std::clamp(std::sqrt(work / kWorkToStartAThread), 1.0, most));
+    return static_cast<int>(std::clamp(std::sqrt(work_of(extents) / kWorkToStartAThread), 1.0, most));
   }
 
-  void compute(const Batch& batch, std::int64_t first, std::int64_t end, CacheLine* scratch) const {
+  void compute(const Batch& batch, std::int64_t first, std::int64_t end, CacheLine* scratch,
+               Brake* brake = nullptr) const {
     const bool leaves_one = ((end - first) & (wide_.lanes() - 1)) == 1;
-    if (end - first > 1) wide_.run(batch, first, leaves_one ? end - 1 : end, scratch);
-    if (leaves_one) single_.run(batch, end - 1, end, scratch);
+    if (end - first > 1) wide_.run(batch, first, leaves_one ? end - 1 : end, scratch, brake);
+    if (leaves_one) single_.run(batch, end - 1, end, scratch, brake);
   }
 
   /// The threads live for one call, so the library has none that a fork would lose.
-  void compute_in_parallel(const Batch& batch, int threads, CacheLine* memory, std::size_t lines) const {
+  void compute_in_chunks(const Batch& batch, int threads, CacheLine* memory, std::size_t lines) const {
     constexpr std::int64_t kChunksPerThread = 16;
     const std::int64_t chunk =
         std::max<std::int64_t>(groups(batch.extents) / (threads * kChunksPerThread), 1) * wide_.lanes();
     std::atomic<std::int64_t> next = 0;
+    std::atomic<bool> stopped = false;
     const auto work = [&](int thread) {
-      for (std::int64_t first = 0; (first = next.fetch_add(chunk)) < batch.extents.batch;) {
-        compute(batch, first, std::min(first + chunk, batch.extents.batch), memory + thread * lines);
+      Brake brake(stopped, work_);
+      for (std::int64_t first = 0; !stopped && (first = next.fetch_add(chunk)) < batch.extents.batch;) {
+        compute(batch, first, std::min(first + chunk, batch.extents.batch), memory + thread * lines, &brake);
       }
     };
-    std::vector<std::jthread> helpers;
+    std::vector<std::future<void>> helpers;
     try {
-      for (int thread = 1; thread < threads; ++thread) helpers.emplace_back(work, thread);
+      for (int thread = 1; thread < threads; ++thread) helpers.push_back(std::async(std::launch::async, work, thread));
     } catch (const std::system_error& error) {
       log(LogLevel::debug, "running on {} of {} threads: {}", helpers.size() + 1, threads, error.what());
     }
     work(0);
+    for (const std::future<void>& helper : helpers) {
+      while (helper.wait_for(kInterruptInterval) == std::future_status::timeout) stopped = interrupt_requested();
+    }
+    if (stopped) throw Interrupted();
   }
 
   LaneKernel wide_;

@@ -51,6 +51,7 @@ LaneKernel::LaneKernel(const ir::Schedule& schedule, Lanes lanes)
     Stage& stage = stages_.emplace_back(Stage{code_->begin_function(), segment.repeats, segment.backward});
     for (const ir::Phase& phase : segment.phases) {
       for (const ir::Block& block : phase) {
+        throw_if_interrupted();
         prefetcher.begin_block(block);
         if (block.is_loop()) code_->begin_loop(block);
         spill_slots = std::max(spill_slots, compile_block(block, map, lanes.registers(), *code_, prefetcher));
@@ -86,7 +87,7 @@ std::size_t LaneKernel::scratch_lines(std::int64_t steps) const {
   return lines_for(tape_offset_ + steps * tape_width_ * lanes_.slot_bytes());
 }
 
-void LaneKernel::run(const Batch& batch, std::int64_t first, std::int64_t end, CacheLine* lines) const {
+void LaneKernel::run(const Batch& batch, std::int64_t first, std::int64_t end, CacheLine* lines, Brake* brake) const {
   std::byte* const scratch = reinterpret_cast<std::byte*>(lines);
   const std::ptrdiff_t bytes = lanes_.value_bytes();
   const std::int64_t steps = batch.extents.steps;
@@ -105,6 +106,7 @@ void LaneKernel::run(const Batch& batch, std::int64_t first, std::int64_t end, C
     for (const Stage& stage : stages_) {
       const std::int64_t passes = stage.repeats ? steps : 1;
       for (std::int64_t pass = 0; pass < passes; ++pass) {
+        if (brake != nullptr && brake->stops_this_pass()) return _mm_sfence();
         const std::int64_t step = stage.backward ? passes - 1 - pass : pass;
         for (const Read& read : stage.reads) {
           const std::ptrdiff_t stride = read.is_tape ? tape_stride : batch.inputs[read.array].stride * bytes;

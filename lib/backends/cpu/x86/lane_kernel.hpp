@@ -1,6 +1,7 @@
 // A schedule as machine code for one kind of lanes.
 #pragma once
 
+#include "backends/cpu/x86/brake.hpp"
 #include "backends/cpu/x86/transpose.hpp"
 #include "backends/runner.hpp"
 #include "ir/schedule.hpp"
@@ -21,8 +22,8 @@ class LaneKernel {
 
   int lanes() const { return lane_count_; }
   std::size_t scratch_lines(std::int64_t steps) const;
-  /// Computes samples [first, end) of the batch.
-  void run(const Batch& batch, std::int64_t first, std::int64_t end, CacheLine* scratch) const;
+  /// Computes samples [first, end) of the batch, unless the brake stops it. That may be null.
+  void run(const Batch& batch, std::int64_t first, std::int64_t end, CacheLine* scratch, Brake* brake) const;
 
  private:
   struct Read {

@@ -1,0 +1,36 @@
+#include "support/interrupt.hpp"
+
+#include <cfenv>
+#include <utility>
+
+namespace dynjit {
+namespace {
+
+thread_local Interruptible* innermost_interruptible = nullptr;
+
+}  // namespace
+
+Interruptible::Interruptible(bool (*should_stop)())
+    : should_stop_(should_stop), outer_(std::exchange(innermost_interruptible, this)) {}
+
+Interruptible::~Interruptible() { innermost_interruptible = outer_; }
+
+bool interrupt_requested() {
+  Interruptible* const scope = innermost_interruptible;
+  if (scope == nullptr) return false;
+  if (scope->stopped_) return true;
+  const auto now = std::chrono::steady_clock::now();
+  if (now < scope->next_question_) return false;
+  // The first visit starts the clock, so that making a scope need not read it.
+  if (std::exchange(scope->next_question_, now + kInterruptInterval).time_since_epoch().count() == 0) return false;
+
+  // The caller's code must not run in a kernel's floating-point mode.
+  std::fenv_t mode;
+  std::fegetenv(&mode);
+  std::fesetenv(FE_DFL_ENV);
+  scope->stopped_ = scope->should_stop_();
+  std::fesetenv(&mode);
+  return scope->stopped_;
+}
+
+}  // namespace dynjit
