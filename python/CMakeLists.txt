@@ -50,6 +50,9 @@ target_include_directories(_native SYSTEM PRIVATE ${DYNJIT_XLA_INCLUDE_DIR})
 target_compile_options(_native PRIVATE -Wall -Wextra -Wno-missing-field-initializers
                        $<$<BOOL:${DYNJIT_WERROR}>:-Werror>)
 set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH "$ORIGIN/lib" UNITY_BUILD ON)
+# An RPATH, since a RUNPATH would hide the interpreter's own. In a conda environment that leads to its libstdc++, and if
+# the system's older one were loaded first, conda's packages would fail to import.
+target_link_options(_native PRIVATE LINKER:--disable-new-dtags)
 
 nanobind_add_stub(native_stub MODULE _native OUTPUT ${package}/_native.pyi PYTHON_PATH ${package} DEPENDS _native)
 add_custom_command(

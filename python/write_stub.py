@@ -45,14 +45,17 @@ def method(algorithm: Any, classes: dict[str, str]) -> str:
     forms = [("f_ext: Any = None, ", title, plain)]
     if len(plain) != len(algorithm.outputs):
         forms = [("f_ext: None = None, ", title, plain), ("f_ext: Any, ", f"{title}WithForces", algorithm.outputs)]
+    path = "f_ext_path: Any = None, " if algorithm.takes_f_ext_path else ""
     text = ""
     # Lists give NumPy arrays; every other kind of array comes back as itself.
     for given, element in [("list[Any] | tuple[Any, ...]", "npt.NDArray[np.float64]"), ("_A", "_A")]:
         for forces, name, outputs in forms:
             arguments = ", ".join([f"{first}: {given}", *(f"{other}: Any" for other in others)])
             result = result_type(name, outputs, element, classes)
-            text += f"@overload\ndef {algorithm.name}(self, {arguments}, *, {forces}**options: Unpack[_Keywords])"
-            text += f" -> {result}:\n" + textwrap.indent(f'"""{docstring(algorithm)}\n"""\n', "    ")
+            text += f"@overload\ndef {algorithm.name}(self, {arguments}, *, {forces}{path}"
+            text += f"**options: Unpack[_Keywords]) -> {result}:\n" + textwrap.indent(
+                f'"""{docstring(algorithm)}\n"""\n', "    "
+            )
     return text + (f"{algorithm.alias} = {algorithm.name}\n" if algorithm.alias else "")
 
 

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import math
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from dynjit import _masks, _overlap
 from dynjit._shapes import ArrayInfo, Extents, find_extents
 
 if TYPE_CHECKING:
@@ -53,8 +55,9 @@ class Framework:
     def on_device_of(self, array: Any) -> contextlib.AbstractContextManager[Any]:
         return contextlib.nullcontext()
 
-    def empty(self, shape: Sequence[int], like: Any) -> Any:
-        return self.module.empty(shape, like.dtype)
+    def allocator(self, like: Any) -> Callable[[Sequence[int]], Any]:
+        """Makes empty arrays of a given shape."""
+        return functools.partial(self.module.empty, dtype=like.dtype)
 
     def packed_copy(self, array: Any) -> Any:
         return array.copy(order="C")
@@ -118,6 +121,12 @@ def numeric(value: Any) -> Any:
 
 def as_arrays(kernel: Kernel, values: Sequence[Any], framework: Framework) -> list[Any]:
     """The inputs as arrays of one framework, floating-point type and device."""
+    for info, value in zip(kernel.inputs, values, strict=True):
+        if _masks.hides_values(value):
+            raise TypeError(
+                f"{kernel.algorithm}: {info.name} has masked values, whose mask is kept only in a masked array "
+                "beside other NumPy arrays; pass such arrays, or replace the masked values with np.ma.filled"
+            )
     arrays = [value if isinstance(value, UNTYPED) else framework.adopted(value) for value in values]
     first = None
     for info, array in zip(kernel.inputs, arrays, strict=True):
@@ -152,7 +161,7 @@ def check_kind(kernel: Kernel, name: str, array: Any, framework: Framework, firs
 
 
 def checked_out(kernel: Kernel, out: Any, arrays: Sequence[Any], framework: Framework) -> list[Any]:
-    targets = list(out) if isinstance(out, tuple | list) else [out]
+    targets = listed(out)
     if len(targets) != len(kernel.outputs):
         names = ", ".join(info.name for info in kernel.outputs)
         raise ValueError(f"{kernel.algorithm}: out needs one array for each of {names}, but has {len(targets)}")
@@ -170,7 +179,7 @@ def checked_out(kernel: Kernel, out: Any, arrays: Sequence[Any], framework: Fram
 
 
 def compute(kernel: Kernel, arrays: Sequence[Any], framework: Framework, targets: Sequence[Any] = ()) -> list[Any]:
-    """The outputs for the result of `as_arrays`, in new arrays or in the result of `checked_out`."""
+    """The general way. The outputs for the result of `as_arrays`, in new arrays or in that of `checked_out`."""
     like = arrays[0]
     extents = find_extents(kernel.algorithm, kernel.inputs, arrays)
     batch = math.prod(extents.batch)
@@ -180,7 +189,7 @@ def compute(kernel: Kernel, arrays: Sequence[Any], framework: Framework, targets
         prepared = kernel._prepared(framework.dtype(like), device, max(batch, 1), stream)
         direct = _written_in_place(kernel, targets, arrays, framework)
         results = [
-            direct[i] if i in direct else framework.empty(extents.shape(info), like)
+            direct[i] if i in direct else framework.allocator(like)(extents.shape(info))
             for i, info in enumerate(kernel.outputs)
         ]
         if any(math.prod(result.shape) for result in results):
@@ -209,7 +218,7 @@ def _scratch(size: int, like: Any, framework: Framework) -> Iterator[tuple[int |
     if size == 0:
         yield 0, 0
     elif framework.can_lend_scratch():
-        memory = framework.empty((math.ceil(size / like.itemsize),), like)
+        memory = framework.allocator(like)((math.ceil(size / like.itemsize),))
         yield framework.address(memory), size
     else:
         yield None, size
@@ -234,41 +243,43 @@ def _written_in_place(
     """The targets, by position, that are packed and overlap no input. The others are filled by a copy."""
     if not targets:
         return {}
-    read = [_byte_range(array, framework) for array in inputs]
-    written: list[range] = []
-    direct = {}
-    for i, target in enumerate(targets):
-        if not _is_packed(target, framework):
-            continue
-        own = _byte_range(target, framework)
-        if _overlaps(own, written):
-            raise ValueError(f"{kernel.algorithm}: out ({kernel.outputs[i].name}) overlaps an earlier output")
-        written.append(own)
-        if own.start % target.itemsize == 0 and not _overlaps(own, read):
-            direct[i] = target
-    return direct
+    read = [_outline(array, framework) for array in inputs]
+    written = [_outline(target, framework) for target in targets]
+    for i, (info, own) in enumerate(zip(kernel.outputs, written, strict=True)):
+        subject = f"{kernel.algorithm}: out ({info.name})"
+        if _overlap.overlaps_itself(own):
+            raise ValueError(f"{subject} overlaps itself, as a broadcast array does; give each value its own memory")
+        for earlier, other in zip(kernel.outputs, written[:i], strict=False):
+            if np.shares_memory(own, other):
+                raise ValueError(f"{subject} overlaps out ({earlier.name}); give each output its own memory")
+    return {
+        i: target
+        for i, (target, own) in enumerate(zip(targets, written, strict=True))
+        if own.flags.c_contiguous
+        and framework.address(target) % target.itemsize == 0
+        and not any(np.may_share_memory(own, other) for other in read)
+    }
 
 
-def _is_packed(array: Any, framework: Framework) -> bool:
-    strides = framework.byte_strides(array)
-    return all(
-        extent == 1 or strides[axis] == array.itemsize * math.prod(array.shape[axis + 1 :])
-        for axis, extent in enumerate(array.shape)
-    )
+def _outline(array: Any, framework: Framework) -> Any:
+    return _overlap.outline(framework.address(array), array.shape, framework.byte_strides(array), array.itemsize)
 
 
-def _byte_range(array: Any, framework: Framework) -> range:
-    if 0 in array.shape:
-        return range(0)
-    reaches = [(extent - 1) * stride for extent, stride in zip(array.shape, framework.byte_strides(array), strict=True)]
-    start = framework.address(array) + sum(reach for reach in reaches if reach < 0)
-    return range(start, start + sum(map(abs, reaches)) + array.itemsize)
+def compute_shortly(
+    kernel: Kernel, arrays: Sequence[Any], framework: Framework, targets: Sequence[Any] = ()
+) -> list[Any] | None:
+    """The short way for a framework with DLPack. It checks the arrays itself, and gives None for what it leaves."""
+    like = arrays[0]
+    device = framework.device(like)
+    short_way = kernel._short_ways.get((framework.dtype(like), device))
+    if short_way is None:
+        return None
+    if device == "cpu":
+        return short_way.on_tensors(arrays, targets, framework.exported, framework.allocator(like), None)
+    with framework.on_device_of(like):
+        stream = framework.stream(like)
+        return short_way.on_tensors(arrays, targets, framework.exported, framework.allocator(like), stream)
 
 
-def _overlaps(own: range, others: Sequence[range]) -> bool:
-    return any(max(own.start, other.start) < min(own.stop, other.stop) for other in others)
-
-
-def evaluate(kernel: Kernel, values: Sequence[Any], out: Any, framework: Framework) -> list[Any]:
-    arrays = as_arrays(kernel, values, framework)
-    return compute(kernel, arrays, framework, () if out is None else checked_out(kernel, out, arrays, framework))
+def listed(out: Any) -> list[Any]:
+    return [] if out is None else list(out) if isinstance(out, tuple | list) else [out]

@@ -15,6 +15,8 @@ def docstring(algorithm: Any) -> str:
     extras = ["    frames: the names of F links"] if algorithm.needs_frames else []
     if any(argument.needs_f_ext for argument in algorithm.inputs):
         extras.append("    f_ext: optional, [..., F, 6]: a wrench on each link named in `frames`")
+    if algorithm.takes_f_ext_path:
+        extras.append("    f_ext_path: optional, [..., T, F, 6]: such wrenches for each step, in place of `f_ext`")
     return "\n".join(
         [
             f"{algorithm.summary.rstrip('.')}.",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import itertools
 import math
 import operator
 import warnings
@@ -14,7 +15,8 @@ import numpy as np
 import numpy.typing as npt
 
 from dynjit import _dispatch, _native, _options, _progress
-from dynjit._shapes import ArrayInfo, Extents, Shape, find_extents, outputs_type
+from dynjit._arrays import UNTYPED
+from dynjit._shapes import ArrayInfo, Extents, outputs_type
 
 if TYPE_CHECKING:
     from dynjit._model import Model
@@ -29,10 +31,21 @@ def find_or_make(model: Model, algorithm: str, options: Mapping[str, Any]) -> Ke
 
 
 def precision_name(dtype: npt.DTypeLike) -> str:
-    name = np.dtype(dtype).name
+    try:
+        name = np.dtype(dtype).name
+    except TypeError:  # Such as PyTorch's.
+        name = str(dtype).removeprefix("torch.")
     if name not in ("float32", "float64"):
         raise TypeError(f"dtype must be float32 or float64, not {name}")
     return name
+
+
+def _dtype_for_numpy(values: Sequence[Any]) -> np.dtype[Any] | None:
+    """That of the first array, unless it is another framework's."""
+    for value in values:
+        if not isinstance(value, UNTYPED):
+            return value.dtype if type(value) is np.ndarray else None
+    return np.dtype(np.float64)
 
 
 def _described(arrays: Sequence[_native.ArrayInfo]) -> tuple[ArrayInfo, ...]:
@@ -52,15 +65,19 @@ class Kernel:
         self._key = key
         self._token = _dispatch.new_token(self)
         self._compiled: dict[tuple[str, str], _native.Prepared] = {}
-        self._numpy_calls: dict[np.dtype[Any], _native.NumpyCall] = {}
+        self._short_ways: dict[tuple[str, str], _native.ShortWay] = {}
+        self._numpy_calls: dict[np.dtype[Any], Callable[[tuple[Any, ...], Any], Any]] = {}
+        self._vjps: dict[tuple[bool, ...], tuple[Kernel, list[int]]] = {}
         self._native_options()  # Refuses a misspelt executor now, not at the first call.
         # The reference executor tells the arrays without generating code.
         described = model._native.prepare(algorithm, "f64", self._native_options(executor="reference"))
         self.algorithm = described.algorithm()
         self._native_inputs = described.inputs()
         self.inputs = _described(self._native_inputs)
+        self._input_names = tuple(info.name for info in self.inputs)
         self.outputs = _described(described.outputs())
-        self._outputs_type = outputs_type(tuple(info.name for info in self.outputs))
+        self._output_names = tuple(info.name for info in self.outputs)
+        self._outputs_type = outputs_type(self._output_names)
 
     def __call__(self, *arrays: Any, out: Any = None, **named: Any) -> Any:
         """Takes `inputs` by position or name. Returns the only output, or a named tuple of several."""
@@ -68,12 +85,16 @@ class Kernel:
             return _dispatch.add_to_torch_graph(self._token, "__call__", arrays, {**named, "out": out})
         if named or len(arrays) != len(self.inputs):
             arrays = self._in_order(arrays, named)
-        if type(arrays[0]) is np.ndarray and (short_way := self._numpy_calls.get(arrays[0].dtype)):
-            result = short_way(arrays, out)
-            if result is not None:
-                return result
-        results = _dispatch.evaluate(self, arrays, out)
-        return results[0] if len(results) == 1 else self._outputs_type(*results)
+        evaluate = _dispatch.by_first_type.get(type(arrays[0]))
+        if evaluate is None:
+            dtype = arrays[0].dtype if type(arrays[0]) is np.ndarray else _dtype_for_numpy(arrays)
+            if dtype is not None and (short_way := self._numpy_calls.get(dtype)):
+                result = short_way(arrays, out)
+                if result is not None:
+                    return result
+            evaluate = _dispatch.evaluate
+        results = evaluate(self, arrays, out)
+        return results[0] if len(results) == 1 else tuple.__new__(self._outputs_type, results)
 
     def prepare(
         self, dtype: npt.DTypeLike = "float32", device: str = "cpu", batches: int | Iterable[int] = ()
@@ -115,21 +136,33 @@ class Kernel:
     def _with(self, algorithm: str | None = None, **changes: Any) -> Kernel:
         return self.model.kernel(algorithm or self._name, **{**self._options, **changes})
 
-    def _derivative(self, mode: Literal["vjp", "jvp"]) -> Kernel:
+    def _derivative(self, mode: Literal["vjp", "jvp"], outputs: tuple[str, ...]) -> Kernel:
+        """Of these outputs, or with none named of all that the algorithm has."""
         if self.algorithm.endswith(("_vjp", "_jvp")):
             raise NotImplementedError(
                 f"{self.algorithm} cannot be differentiated; for second derivatives, differentiate one of the "
                 "_gradient algorithms or call a _hessian one"
             )
         name = "+".join(f"{part}_{mode}" for part in self.algorithm.split("+"))
-        return self._with(name, outputs=[f"{info.name}_dot" for info in self.outputs] if mode == "jvp" else None)
+        kept = [f"{output}_dot" if mode == "jvp" else output for output in outputs]
+        return self._with(name, outputs=kept or None)
 
-    def _vjp_inputs(self, inputs: Sequence[Any], y_bars: Sequence[Any], zeros: Callable[[Shape], Any]) -> list[Any]:
-        """The `_vjp` kernel takes a cotangent for every output of the algorithm, even those left out here."""
-        given = {f"{info.name}_bar": y_bar for info, y_bar in zip(self.outputs, y_bars, strict=True)}
-        extents = find_extents(self.algorithm, self.inputs, inputs)
-        wanted = self._derivative("vjp").inputs[len(inputs) :]
-        return [*inputs, *(given[y.name] if y.name in given else zeros(extents.sample_shape(y)) for y in wanted)]
+    def _jvp(self) -> Kernel:
+        return self._derivative("jvp", self._output_names)
+
+    def _vjp(self, y_bars: Sequence[Any]) -> tuple[Kernel, list[Any]]:
+        """The kernel for the outputs whose cotangent is not None, and those cotangents in its order.
+
+        Zeros for the others would not do: times a derivative that is not finite, they make the whole gradient NaN.
+        """
+        is_used = tuple([y_bar is not None for y_bar in y_bars])
+        if is_used not in self._vjps:
+            is_whole = all(is_used) and not self._options.get("outputs")
+            kernel = self._derivative("vjp", () if is_whole else tuple(itertools.compress(self._output_names, is_used)))
+            names = [name.removesuffix("_bar") for name in kernel._input_names[len(self.inputs) :]]
+            self._vjps[is_used] = kernel, [self._output_names.index(name) for name in names]
+        kernel, order = self._vjps[is_used]
+        return kernel, [y_bars[i] for i in order]
 
     def _native_options(self, **changes: Any) -> _native.KernelOptions:
         return _options.filled(_native.KernelOptions(), {"executor": "cpu", **self._options, **changes})
@@ -161,13 +194,18 @@ class Kernel:
                 prepared = self._with(executor="reference")._prepared(dtype, device)
         # If threads raced, all use the first: it may already have been prepared.
         prepared = self._compiled.setdefault((dtype, device), prepared)
+        short_way = self._short_ways[dtype, device] = _native.ShortWay(prepared, self._outputs_type)
         if device == "cpu":
-            self._numpy_calls[np.dtype(dtype)] = _native.NumpyCall(prepared, self._outputs_type)
+            self._numpy_calls[np.dtype(dtype)] = short_way.on_numpy
         return prepared
 
     def _in_order(self, arrays: Sequence[Any], named: Mapping[str, Any]) -> tuple[Any, ...]:
-        names = [info.name for info in self.inputs]
+        names = self._input_names
         rest = names[len(arrays) :]
+        if tuple(named) == rest and len(arrays) <= len(names):
+            return (*arrays, *named.values())
+        if rest and named.keys() == set(rest):
+            return (*arrays, *[named[name] for name in rest])
         problems = [
             *(
                 f"{name} is given twice" if name in names else f"it has no input {name}"
@@ -177,6 +215,4 @@ class Kernel:
             *(f"{name} is missing" for name in rest if name not in named),
             *([f"{len(arrays)} were given"] if len(arrays) > len(names) else []),
         ]
-        if problems:
-            raise TypeError(f"{self.algorithm} takes {', '.join(names)}; {problems[0]}")
-        return (*arrays, *(named[name] for name in rest))
+        raise TypeError(f"{self.algorithm} takes {', '.join(names)}; {problems[0]}")

@@ -8,7 +8,7 @@ from numpy import ndarray
 
 from dynjit import _dispatch, _native
 from dynjit._docstrings import docstring
-from dynjit._options import PARAMETERS, MethodOptions, check_names
+from dynjit._options import FORCES, PARAMETERS, MethodOptions, check_names
 
 
 class Methods:
@@ -18,12 +18,13 @@ class Methods:
 def _method(algorithm: _native.AlgorithmInfo) -> Callable[..., Any]:
     name = algorithm.name
     inputs = [argument.name for argument in algorithm.inputs if not argument.needs_f_ext]
+    input_names = frozenset((*inputs, *FORCES, *PARAMETERS))
 
     def method(self: Any, *arrays: Any, out: Any = None, **named: Any) -> Any:
         if _dispatch.in_torch_compile():
             return _dispatch.add_to_torch_graph(self._token, name, arrays, {**named, "out": out})
         if not named:
-            kernel = self._plain_kernels.get(name) or self._plain_kernels.setdefault(name, self.kernel(name))
+            kernel = self._method_kernels.get(name) or self._method_kernels.setdefault(name, self.kernel(name))
             # As in Kernel.__call__, which would add a fifth to the time of one sample.
             if arrays and type(arrays[0]) is ndarray and (short_way := kernel._numpy_calls.get(arrays[0].dtype)):
                 result = short_way(arrays, out)
@@ -31,12 +32,17 @@ def _method(algorithm: _native.AlgorithmInfo) -> Callable[..., Any]:
                     return result
             return kernel(*arrays, out=out)
 
-        optional = {key: value for key in ("f_ext", *PARAMETERS) if (value := named.pop(key, None)) is not None}
-        required = {key: named.pop(key) for key in inputs if key in named}
-        check_names(named, MethodOptions, name)
-        parameters = [key for key in PARAMETERS if key in optional]
-        kernel = self.kernel(name, f_ext="f_ext" in optional or None, parameters=parameters or None, **named)
-        return kernel(*arrays, out=out, **required, **optional)
+        given = {key: value for key, value in named.items() if key in input_names and value is not None}
+        options = {key: value for key, value in named.items() if key not in input_names}
+        request = (name, *given, repr(options))
+        kernel = self._method_kernels.get(request)
+        if kernel is None:
+            check_names(options, MethodOptions, name)
+            forces = {key: True for key in FORCES if key in given}
+            parameters = [key for key in PARAMETERS if key in given]
+            kernel = self.kernel(name, parameters=parameters or None, **forces, **options)
+            self._method_kernels[request] = kernel
+        return kernel(*arrays, out=out, **given)
 
     parameter = inspect.Parameter
     method.__signature__ = inspect.Signature(  # type: ignore[attr-defined]

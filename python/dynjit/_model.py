@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import hashlib
+import math
+import operator
 import os
 import stat
 from collections.abc import Mapping, Sequence
@@ -11,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import numpy.typing as npt
 
-from dynjit import _dispatch, _kernel, _native, _options
+from dynjit import _dispatch, _joint, _kernel, _native, _options
 from dynjit._methods import Methods
 from dynjit._options import ExecutorOptions, KernelOptions, ModelOptions
 
@@ -30,6 +32,7 @@ class Model(Methods):
         _options.check_names(options, ModelOptions, "load")
         self._urdf = urdf
         self._options = _options.plain(options)
+        self._option_warnings = _options.warn_of_switches(self._options)
         self._executor = {k: v for k, v in self._options.items() if k in ExecutorOptions.__annotations__}
         _options.filled(_native.KernelOptions(), self._executor)
         native = _options.filled(
@@ -37,10 +40,11 @@ class Model(Methods):
         )
         # Given the path, the library's messages name the file.
         self._native = _native.Model.load(path, native) if path else _native.Model.from_bytes(urdf, native)
+        self._joints = tuple(map(_joint.from_native, self._native.joints()))
         self._digest = hashlib.sha256(repr(self._options).encode() + urdf).hexdigest()
         self._token = _dispatch.new_token(self)
         self._kernels: dict[str, _kernel.Kernel] = {}
-        self._plain_kernels: dict[str, _kernel.Kernel] = {}
+        self._method_kernels: dict[object, _kernel.Kernel] = {}
 
     @property
     def name(self) -> str:
@@ -57,13 +61,13 @@ class Model(Methods):
         return self._native.nv()
 
     @property
-    def joints(self) -> list[_native.Joint]:
+    def joints(self) -> list[_joint.Joint]:
         """In the order of their coordinates."""
-        return self._native.joints()
+        return list(self._joints)
 
     @property
     def frames(self) -> list[str]:
-        """The link names."""
+        """The link names, then those of `extra_frames`."""
         return self._native.frames()
 
     @property
@@ -73,21 +77,60 @@ class Model(Methods):
 
     @property
     def warnings(self) -> list[str]:
-        """What looks wrong in the description, without making it unusable."""
-        return self._native.warnings()
+        """What looks wrong in the description or the options, without making it unusable."""
+        return [*self._native.warnings(), *self._option_warnings]
+
+    @property
+    def lower(self) -> npt.NDArray[np.float64]:
+        """The least value of each of the nq coordinates; minus infinity where there is no limit."""
+        return np.array(self._native.lower(), np.float64)
+
+    @property
+    def upper(self) -> npt.NDArray[np.float64]:
+        """The greatest value of each of the nq coordinates; infinity where there is no limit."""
+        return np.array(self._native.upper(), np.float64)
+
+    @property
+    def effort(self) -> npt.NDArray[np.float64]:
+        """The largest torque or force on each of the nv coordinates; infinity where there is no limit."""
+        return np.array(self._native.effort(), np.float64)
+
+    @property
+    def max_velocity(self) -> npt.NDArray[np.float64]:
+        """The largest speed of each of the nv coordinates; infinity where there is no limit."""
+        return np.array(self._native.max_velocity(), np.float64)
 
     def drawing(self) -> str:
         """The tree as text, with masses, limits and coordinate indices."""
         return self._native.drawing()
 
-    def neutral(self) -> npt.NDArray[np.float64]:
+    def neutral(self, *, dtype: npt.DTypeLike = "float64") -> npt.NDArray[Any]:
         """The configuration with all joints at zero and unit quaternions."""
-        return np.array(self._native.neutral(), np.float64)
+        return np.array(self._native.neutral(), _kernel.precision_name(dtype))
 
-    def parameter(self, name: str, *, inertia_bodies: Sequence[str] = ()) -> npt.NDArray[np.float64]:
+    def random_configuration(
+        self, n: int | Sequence[int] = (), seed: int = 0, *, dtype: npt.DTypeLike = "float64"
+    ) -> npt.NDArray[Any]:
+        """Configurations that are uniform within the limits: `n` rows, or with those batch axes, or by default one.
+
+        A hinge with no limits covers a turn, and such a slide -1 to 1 m. One seed always gives the same values.
+        """
+        name, batch = _kernel.precision_name(dtype), np.broadcast_shapes(n)
+        if not 0 <= operator.index(seed) < 2**64:
+            raise ValueError(f"random_configuration: seed is {seed}; give a whole number from 0 to 2**64 - 1")
+        rows = np.frombuffer(self._native.random_configuration(math.prod(batch), operator.index(seed)))
+        q = rows.reshape(*batch, self.nq).astype(name, copy=False)
+        # Rounding to float32 may have passed a limit.
+        np.nextafter(q, q.dtype.type(np.inf), out=q, where=q < self.lower)
+        np.nextafter(q, q.dtype.type(-np.inf), out=q, where=q > self.upper)
+        return q
+
+    def parameter(
+        self, name: str, *, inertia_bodies: Sequence[str] = (), dtype: npt.DTypeLike = "float64"
+    ) -> npt.NDArray[Any]:
         """The model's own "inertia", "armature", "damping", "friction" or "gravity", shaped as the input."""
         options = _options.filled(_native.KernelOptions(), _options.plain({"inertia_bodies": inertia_bodies}))
-        values = np.array(self._native.parameter(name, options), np.float64)
+        values = np.array(self._native.parameter(name, options), _kernel.precision_name(dtype))
         return values.reshape(-1, 10) if name == "inertia" else values
 
     def kernel(self, algorithm: str, **options: Unpack[KernelOptions]) -> _kernel.Kernel:
@@ -98,6 +141,7 @@ class Model(Methods):
             if not isinstance(algorithm, str):
                 raise TypeError(f"algorithm must be a name, not {algorithm!r}")
             _options.check_names(options, KernelOptions, algorithm)
+            _options.warn_of_switches(chosen)
             self._kernels[request] = _kernel.find_or_make(self, algorithm, _options.plain(self._executor | chosen))
         return self._kernels[request]
 

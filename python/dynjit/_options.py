@@ -1,12 +1,17 @@
 """The keyword options of `load` and `Model.kernel`, and their way into the library."""
 
 import numbers
+import sys
+import warnings
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, Literal, TypedDict, TypeVar
 
+import numpy as np
 import numpy.typing as npt
 
 # The inputs that a method's keywords can add to its kernel.
+FORCES = ("f_ext", "f_ext_path")
 PARAMETERS = ("inertia", "armature", "damping", "friction", "gravity")
 
 
@@ -32,6 +37,8 @@ class ModelOptions(ExecutorOptions, total=False):
     friction_velocity: float
     uncouple_mimic: bool
     convention: Literal["pinocchio", "mujoco"]
+    lenient: bool
+    extra_frames: Mapping[str, tuple[str, npt.ArrayLike] | tuple[str, npt.ArrayLike, npt.ArrayLike]]
 
 
 class MethodOptions(ExecutorOptions, total=False):
@@ -54,11 +61,20 @@ class KernelOptions(MethodOptions, total=False):
     """The keywords of `Model.kernel`."""
 
     f_ext: bool
+    f_ext_path: bool
     parameters: Sequence[str]
     outputs: Sequence[str]
 
 
 _LISTS = frozenset(("joint_order", "armature", "frames", "inertia_bodies", "parameters", "outputs"))
+_TYPES = {**ModelOptions.__annotations__, **KernelOptions.__annotations__}
+_FRAMES_FORM = "a mapping from a name to (link, xyz) or (link, xyz, rpy), with three numbers in xyz and rpy"
+_FORMS = {"gravity": "three numbers", "armature": "one number or nv numbers", "extra_frames": _FRAMES_FORM}
+_ANY_REMEDY = "give a number, or leave it out"
+_REMEDIES = {
+    "armature": "a URDF holds no armature, so give the rotor inertias in kg m^2, or leave it out",
+    "locked_joints": "give the position at which to lock each joint, and leave out those that move",
+}
 _Native = TypeVar("_Native")
 
 
@@ -68,7 +84,9 @@ def plain(options: Mapping[str, Any]) -> dict[str, Any]:
     for name, value in sorted(options.items()):
         if hasattr(value, "tolist"):
             value = value.tolist()
-        if isinstance(value, Mapping):
+        if name == "extra_frames" and value is not None:
+            value = _plain_frames(value) or None
+        elif isinstance(value, Mapping):
             value = dict(value)
         elif isinstance(value, list):
             value = tuple(value)
@@ -79,19 +97,59 @@ def plain(options: Mapping[str, Any]) -> dict[str, Any]:
     return result
 
 
+def _plain_frames(frames: Any) -> dict[str, tuple[Any, ...]]:
+    """With all their digits, which the text of an array lacks: a model's identity is made from that of its options."""
+    if not isinstance(frames, Mapping):
+        raise TypeError(f"extra_frames must be {_FRAMES_FORM}, not {frames!r}")
+    result = {}
+    for name, place in frames.items():
+        try:
+            link, xyz, rpy = (*place, (0, 0, 0)) if len(place) == 2 else place
+            result[name] = (link, *(tuple(np.asarray(x, np.float64).reshape(3).tolist()) for x in (xyz, rpy)))
+        except (TypeError, ValueError):
+            raise TypeError(f"extra_frames must be {_FRAMES_FORM}, but {name!r} is {place!r}") from None
+    return result
+
+
 def check_names(options: Mapping[str, Any], known: type, caller: str) -> None:
     for name in options:
         if name not in known.__annotations__:
             raise TypeError(f"{caller}: there is no option '{name}'; there are {', '.join(known.__annotations__)}")
 
 
+def warn_of_switches(options: Mapping[str, Any]) -> list[str]:
+    """Warns of each True or False that stands for a number. They cannot be refused, since pickles hold them."""
+    found = [
+        f"{name} takes numbers and is no switch, so True counts as 1 and False as 0; {_REMEDIES.get(name, _ANY_REMEDY)}"
+        for name, value in options.items()
+        # `armature=False` is no armature, as was meant.
+        if _TYPES.get(name, bool) is not bool and _holds(value, (True,) if name == "armature" else (True, False))
+    ]
+    for message in found:
+        warnings.warn(message, stacklevel=_levels_to_the_user())
+    return found
+
+
+def _holds(value: Any, switches: tuple[bool, ...]) -> bool:
+    if isinstance(value, dict | tuple | list):
+        return any(_holds(item, switches) for item in (value.values() if isinstance(value, dict) else value))
+    return isinstance(value, bool | np.bool_) and value in switches
+
+
+def _levels_to_the_user() -> int:
+    frame, levels = sys._getframe(1), 1
+    while frame.f_back and Path(frame.f_code.co_filename).parent == Path(__file__).parent:
+        frame, levels = frame.f_back, levels + 1
+    return levels
+
+
 def filled(native: _Native, options: Mapping[str, Any]) -> _Native:
     for name, value in options.items():
         try:
-            setattr(native, name, value)
+            rows = [(key, *place) for key, place in value.items()] if name == "extra_frames" else value
+            setattr(native, name, rows)
         except TypeError:
-            wanted = {**ModelOptions.__annotations__, **KernelOptions.__annotations__}[name]
-            numbers_wanted = {"gravity": "three numbers", "armature": "one number or nv numbers"}
-            kind = numbers_wanted.get(name) or (wanted.__name__ if type(wanted) is type else str(wanted))
+            wanted = _TYPES[name]
+            kind = _FORMS.get(name) or (wanted.__name__ if type(wanted) is type else str(wanted))
             raise TypeError(f"{name} must be {kind.rpartition('.')[2]}, not {value!r}") from None
     return native

@@ -31,7 +31,7 @@ _TARGET_WITH_SCRATCH = "dynjit_launch"
 # Compiled functions refer to these kernels' layouts, so an equal kernel must not take the place of one.
 _registered: set[Kernel] = set()
 
-# `tangent_of` is the kernel whose `_jvp` this call is, if it is linear in its later half of inputs.
+# `primal` is the kernel whose `_jvp` or `_vjp` this call is, if any. The call is then linear in its later inputs.
 _primitive = Primitive(_TARGET)
 _primitive.multiple_results = True
 
@@ -50,12 +50,12 @@ class _Jax(_arrays.Framework):
         return jnp.asarray(value, like.dtype)
 
 
-@functools.partial(jax.jit, static_argnames=("kernel", "tangent_of"))
-def _bind(*inputs: Any, kernel: Kernel, tangent_of: Kernel | None = None) -> Any:
-    return _primitive.bind(*inputs, kernel=kernel, tangent_of=tangent_of)
+@functools.partial(jax.jit, static_argnames=("kernel", "primal"))
+def _bind(*inputs: Any, kernel: Kernel, primal: Kernel | None = None) -> Any:
+    return _primitive.bind(*inputs, kernel=kernel, primal=primal)
 
 
-def _abstract_outputs(*inputs: Any, kernel: Kernel, tangent_of: Kernel | None) -> list[Any]:
+def _abstract_outputs(*inputs: Any, kernel: Kernel, primal: Kernel | None) -> list[Any]:
     extents = find_extents(kernel.algorithm, kernel.inputs, inputs)
     whole = jax.sharding.NamedSharding(inputs[0].sharding.mesh, jax.sharding.PartitionSpec())
     return [inputs[0].update(shape=extents.shape(info), weak_type=False, sharding=whole) for info in kernel.outputs]
@@ -72,7 +72,11 @@ def register(kernel: Kernel, dtype: npt.DTypeLike = "float32", *, derivatives: b
     With `derivatives`, that includes the kernels of forward and reverse mode.
     """
     name = precision_name(dtype)
-    for each in (kernel, kernel._derivative("jvp"), kernel._derivative("vjp")) if derivatives else (kernel,):
+    kernels = [kernel]
+    if derivatives:
+        # The last is for functions that earlier releases exported.
+        kernels += [kernel._jvp(), kernel._vjp(kernel.outputs)[0], kernel._derivative("vjp", ())]
+    for each in kernels:
         for platform in ("cpu", "cuda"):
             _add_to_xla(each, name, platform, 0)
 
@@ -100,8 +104,10 @@ def _lowered(platform: str, context: mlir.LoweringRuleContext, *inputs: Any, **p
     return rule(context, *inputs, **parameters)
 
 
-def _call_ffi(platform: str, for_export: bool, *inputs: Any, kernel: Kernel, tangent_of: Kernel | None) -> list[Any]:
+def _call_ffi(platform: str, for_export: bool, *inputs: Any, kernel: Kernel, primal: Kernel | None) -> list[Any]:
     """Runs while JAX lowers, when the platform is known."""
+    if for_export and primal is not None and kernel.algorithm.endswith("_vjp"):
+        kernel, inputs = _for_all_outputs(primal, kernel, inputs)
     dtype = inputs[0].dtype
     extents = find_extents(kernel.algorithm, kernel.inputs, inputs)
     batch = math.prod(extents.batch)
@@ -124,10 +130,19 @@ def _call_ffi(platform: str, for_export: bool, *inputs: Any, kernel: Kernel, tan
     return [y.reshape(extents.shape(info)) for info, y in zip(kernel.outputs, outputs, strict=True)]
 
 
-def _batched(inputs: Sequence[Any], axes: Sequence[int | None], *, kernel: Kernel, tangent_of: Kernel | None) -> Any:
+def _for_all_outputs(primal: Kernel, vjp: Kernel, inputs: Sequence[Any]) -> tuple[Kernel, tuple[Any, ...]]:
+    """The same call on the `_vjp` kernel that `register` makes, which cannot know what outputs a function uses."""
+    given = dict(zip(vjp._input_names, inputs, strict=True))
+    extents = find_extents(vjp.algorithm, vjp.inputs, inputs)
+    y_bars = [given.get(f"{y.name}_bar", jnp.zeros(extents.sample_shape(y), inputs[0].dtype)) for y in primal.outputs]
+    whole, y_bars = primal._vjp(y_bars)
+    return whole, (*inputs[: len(primal.inputs)], *y_bars)
+
+
+def _batched(inputs: Sequence[Any], axes: Sequence[int | None], *, kernel: Kernel, primal: Kernel | None) -> Any:
     moved = [x if axis is None else jnp.moveaxis(x, axis, 0) for x, axis in zip(inputs, axes, strict=True)]
     aligned = aligned_for_vmap(kernel.inputs, moved, [axis is not None for axis in axes])
-    return _primitive.bind(*aligned, kernel=kernel, tangent_of=tangent_of), [0] * len(kernel.outputs)
+    return _primitive.bind(*aligned, kernel=kernel, primal=primal), [0] * len(kernel.outputs)
 
 
 def _instantiated(values: Sequence[Any], infos: Sequence[ArrayInfo]) -> list[Any]:
@@ -139,18 +154,19 @@ def _instantiated(values: Sequence[Any], infos: Sequence[ArrayInfo]) -> list[Any
     return [zeros(x.aval, info) if isinstance(x, ad.Zero) else x for x, info in zip(values, infos, strict=True)]
 
 
-def _forward_mode(inputs: Sequence[Any], x_dots: Sequence[Any], *, kernel: Kernel, tangent_of: Kernel | None) -> Any:
-    outputs = _primitive.bind(*inputs, kernel=kernel, tangent_of=tangent_of)
+def _forward_mode(inputs: Sequence[Any], x_dots: Sequence[Any], *, kernel: Kernel, primal: Kernel | None) -> Any:
+    outputs = _primitive.bind(*inputs, kernel=kernel, primal=primal)
     x_dots = _instantiated(x_dots, kernel.inputs)
-    return outputs, _primitive.bind(*inputs, *x_dots, kernel=kernel._derivative("jvp"), tangent_of=kernel)
+    return outputs, _primitive.bind(*inputs, *x_dots, kernel=kernel._jvp(), primal=kernel)
 
 
-def _transposed(y_bars: Sequence[Any], *arguments: Any, kernel: Kernel, tangent_of: Kernel) -> list[Any]:
-    count = len(tangent_of.inputs)
+def _transposed(y_bars: Sequence[Any], *arguments: Any, kernel: Kernel, primal: Kernel) -> list[Any]:
+    if all(isinstance(y_bar, ad.Zero) for y_bar in y_bars):
+        return [None] * len(arguments)
+    count = len(primal.inputs)
     inputs, x_dots = arguments[:count], arguments[count:]
-    y_bars = _instantiated(y_bars, tangent_of.outputs)
-    vjp_inputs = tangent_of._vjp_inputs(inputs, y_bars, lambda shape: jnp.zeros(shape, inputs[0].dtype))
-    x_bars = _primitive.bind(*vjp_inputs, kernel=tangent_of._derivative("vjp"), tangent_of=None)
+    vjp, y_bars = primal._vjp([None if isinstance(y_bar, ad.Zero) else y_bar for y_bar in y_bars])
+    x_bars = _primitive.bind(*inputs, *y_bars, kernel=vjp, primal=primal)
     return [None] * count + [
         _summed_to(x_bar, x_dot.aval.shape) if ad.is_undefined_primal(x_dot) else None
         for x_bar, x_dot in zip(x_bars, x_dots, strict=True)
@@ -208,7 +224,7 @@ def _evaluate(kernel: Kernel, values: Sequence[Any], out: Any) -> Sequence[Any]:
         # Under shard_map this makes every input vary over the same devices, so that gradients are summed over them.
         zero = sum(jax.lax.stop_gradient(x).ravel()[:0].sum() for x in inputs)
         inputs = [x + zero for x in inputs]
-    return list(_primitive.bind(*inputs, kernel=kernel, tangent_of=None))
+    return list(_primitive.bind(*inputs, kernel=kernel, primal=None))
 
 
 _define_primitive()

@@ -8,6 +8,7 @@ import numpy as np
 import numpy.typing as npt
 from ray.data import ActorPoolStrategy, Dataset
 
+from dynjit import _masks
 from dynjit._kernel import Kernel, precision_name
 
 __all__ = ["map_batches"]
@@ -42,6 +43,9 @@ def map_batches(
     ):
         if unknown := set(given) - {info.name for info in infos}:
             raise ValueError(f"{argument} names {', '.join(sorted(unknown))}, which {kernel!r} does not have")
+    for name, value in shared.items():
+        if _masks.hides_values(value):
+            raise TypeError(f"the shared {name} has masked values; replace them with np.ma.filled")
 
     defaults = {"executor": "cuda"} if ray_options.get("num_gpus") else {}
     threads = max(1, math.ceil(ray_options.get("num_cpus") or 1))

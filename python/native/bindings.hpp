@@ -6,11 +6,24 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include "dynjit/interrupt.hpp"
+
 namespace dynjit::python {
 
 namespace nb = nanobind;
 
-using without_gil = nb::call_guard<nb::gil_scoped_release>;
+/// While one lives, other threads run, and so do signal handlers. One that raises, as on Ctrl-C, ends the work.
+class LongWork {
+  static bool a_handler_raised() {
+    const nb::gil_scoped_acquire held;
+    return PyErr_CheckSignals() != 0;
+  }
+
+  nb::gil_scoped_release released_;
+  Interruptible interruptible_{a_handler_raised};
+};
+
+using without_gil = nb::call_guard<LongWork>;
 
 void bind_options(nb::module_& module);
 void bind_kernel(nb::module_& module);

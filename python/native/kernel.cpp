@@ -5,7 +5,7 @@
 #include <bit>
 
 #include "bindings.hpp"
-#include "numpy_call.hpp"
+#include "short_way.hpp"
 
 namespace dynjit::python {
 namespace {
@@ -15,25 +15,17 @@ using OutputRows = std::vector<nb::ndarray<nb::ndim<2>>>;
 
 enum class Memory { host, device };
 
-template <class Rows>
-bool lies_in(const Rows& rows, Memory memory, const AnyKernel& kernel) {
-  if (memory == Memory::host) return rows.device_type() == nb::device::cpu::value;
-  return rows.device_type() == nb::device::cuda_managed::value ||
-         (rows.device_type() == nb::device::cuda::value && rows.device_id() == kernel.executor().device);
-}
-
 /// The package has checked all this by the framework's own account. This checks what was really exported.
 template <class ViewType, class Rows>
 std::vector<ViewType> views_of(const std::vector<Rows>& arrays, const std::vector<ArrayInfo>& infos, Extents extents,
                                Memory memory, const AnyKernel& kernel) {
   if (arrays.size() != infos.size()) throw Error(Code::shape_mismatch, "the kernel takes another number of arrays");
-  const nb::dlpack::dtype dtype = kernel.dtype() == Dtype::f32 ? nb::dtype<float>() : nb::dtype<double>();
   std::vector<ViewType> views;
   for (std::size_t i = 0; i < infos.size(); ++i) {
     const Rows& rows = arrays[i];
     const std::int64_t count = rows.shape(0);
     const std::int64_t size = rows.shape(1);
-    const bool fits = rows.dtype() == dtype && lies_in(rows, memory, kernel) && size == infos[i].size(extents.steps) &&
+    const bool fits = suits(rows, memory == Memory::host, kernel) && size == infos[i].size(extents.steps) &&
                       (size <= 1 || rows.stride(1) == 1) && (count == extents.batch || (Rows::ReadOnly && count == 1));
     if (!fits) throw Error(Code::shape_mismatch, infos[i].name + " was exported with a wrong type, device or layout");
     const std::int64_t lone_row_stride = Rows::ReadOnly ? 0 : kPacked;
@@ -45,7 +37,7 @@ std::vector<ViewType> views_of(const std::vector<Rows>& arrays, const std::vecto
 void run_rows(const AnyKernel& kernel, const InputRows& in, const OutputRows& out, std::int64_t batch,
               std::int64_t steps) {
   const Extents extents{batch, steps};
-  const nb::gil_scoped_release released;
+  const LongWork released;
   kernel.run(views_of<InputView>(in, kernel.inputs(), extents, Memory::host, kernel),
              views_of<OutputView>(out, kernel.outputs(), extents, Memory::host, kernel), extents);
 }
@@ -89,10 +81,13 @@ void bind_kernel(nb::module_& module) {
       .def("launch", &launch_rows, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(),
            nb::sig("def launch(self, i: list[object], o: list[object], batch: int, steps: int, stream: int, "
                    "scratch: int | None, size: int, /) -> None"));
-  nb::class_<NumpyCall>(module, "NumpyCall")
+  nb::class_<ShortWay>(module, "ShortWay")
       .def(nb::init<const AnyKernel&, nb::object>())
-      .def("__call__", &NumpyCall::operator(), nb::arg(), nb::arg().none(),
-           nb::sig("def __call__(self, inputs: tuple[object, ...], out: object, /) -> object"));
+      .def("on_numpy", &ShortWay::on_numpy, nb::arg(), nb::arg().none(),
+           nb::sig("def on_numpy(self, inputs: tuple[object, ...], out: object, /) -> object"))
+      .def("on_tensors", &ShortWay::on_tensors, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
+           nb::sig("def on_tensors(self, inputs: object, targets: object, exported: object, empty: object, "
+                   "stream: int | None, /) -> list[object] | None"));
 }
 
 }  // namespace dynjit::python

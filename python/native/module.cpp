@@ -29,6 +29,8 @@ PyObject* exception_for(Code code, PyObject* unavailable) {
 void translate_error(const std::exception_ptr& thrown, void* unavailable) {
   try {
     std::rethrow_exception(thrown);
+  } catch (const Interrupted&) {
+    if (PyErr_Occurred() == nullptr) PyErr_SetNone(PyExc_KeyboardInterrupt);  // Else the handler's exception stands.
   } catch (const Error& error) {
     // The message may quote a file that is not UTF-8.
     const auto text = nb::steal(PyUnicode_DecodeUTF8(error.what(), std::strlen(error.what()), "backslashreplace"));
@@ -48,6 +50,7 @@ void bind_registry(nb::module_& module) {
       .def_ro("inputs", &AlgorithmInfo::inputs)
       .def_ro("outputs", &AlgorithmInfo::outputs)
       .def_ro("needs_frames", &AlgorithmInfo::needs_frames)
+      .def_ro("takes_f_ext_path", &AlgorithmInfo::takes_f_ext_path)
       .def("__repr__", [](const AlgorithmInfo& info) { return "<dynjit.AlgorithmInfo " + info.name + ">"; });
   module.def("algorithms", &algorithms, "The algorithms that the library has.");
   module.def("version", &version);

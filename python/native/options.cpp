@@ -3,6 +3,7 @@
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/tuple.h>
 
 #include "bindings.hpp"
 
@@ -24,6 +25,20 @@ void add_option(nb::class_<Options>& options, const char* name) {
   }
 }
 
+using Vector3 = std::array<double, 3>;
+using FrameRows = std::vector<std::tuple<std::string, std::string, Vector3, Vector3>>;
+
+FrameRows extra_frames_of(const ModelOptions& options) {
+  FrameRows rows;
+  for (const auto& [name, link, xyz, rpy] : options.extra_frames) rows.emplace_back(name, link, xyz, rpy);
+  return rows;
+}
+
+void set_extra_frames(ModelOptions& options, const FrameRows& rows) {
+  options.extra_frames.clear();
+  for (const auto& [name, link, xyz, rpy] : rows) options.extra_frames.push_back({name, link, xyz, rpy});
+}
+
 void bind_model_options(nb::module_& module) {
   nb::class_<ModelOptions> options(module, "ModelOptions");
   options.def(nb::init<>());
@@ -37,6 +52,8 @@ void bind_model_options(nb::module_& module) {
   add_option<&ModelOptions::friction_velocity>(options, "friction_velocity");
   add_option<&ModelOptions::uncouple_mimic>(options, "uncouple_mimic");
   add_option<&ModelOptions::convention>(options, "convention");
+  add_option<&ModelOptions::lenient>(options, "lenient");
+  options.def_prop_rw("extra_frames", &extra_frames_of, &set_extra_frames);
 }
 
 void bind_kernel_options(nb::module_& module) {
@@ -46,6 +63,7 @@ void bind_kernel_options(nb::module_& module) {
   add_option<&KernelOptions::reference_frame>(options, "reference_frame");
   add_option<&KernelOptions::integrator>(options, "integrator");
   add_option<&KernelOptions::f_ext>(options, "f_ext");
+  add_option<&KernelOptions::f_ext_path>(options, "f_ext_path");
   add_option<&KernelOptions::parameters>(options, "parameters");
   add_option<&KernelOptions::inertia_bodies>(options, "inertia_bodies");
   add_option<&KernelOptions::outputs>(options, "outputs");

@@ -1,9 +1,12 @@
+import contextlib
 import os
 import re
+import signal
 import sys
 import uuid
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import dynjit
@@ -54,6 +57,32 @@ def taped(pendulum):
     return pendulum.kernel("rollout_vjp", autotune=False)
 
 
+@contextlib.contextmanager
+def signalled(handler, seconds=0.02):
+    """The signal comes after that much computing, however busy the machine is."""
+    before = signal.signal(signal.SIGVTALRM, handler)
+    signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, before)
+
+
+@contextlib.contextmanager
+def interrupted(seconds=0.02):
+    """The block must end by what Ctrl-C raises."""
+    with pytest.raises(KeyboardInterrupt), signalled(signal.default_int_handler, seconds):
+        yield
+
+
+@pytest.fixture
+def overflowing(arm):
+    """A state whose kinetic energy and its derivatives are not finite, and the gradient of its potential energy."""
+    q, v = arm.kernel("energy").random_inputs(3).values()
+    return q, v * np.inf, arm.gravity_torque(q)
+
+
 def compiled_layouts():
     """The class of batch of each GPU kernel in the cache."""
     names = (path.name for path in Path(os.environ["DYNJIT_CACHE_DIR"]).rglob("*-cu1*") if path.suffix != ".lock")
@@ -85,6 +114,9 @@ def ball():
         ("energy+bias_torque", {}),
         ("step", {"outputs": ["v_next"]}),
         ("rollout", {"parameters": ["inertia"]}),
+        ("rollout", {"f_ext_path": True, "frames": ["tip"]}),
+        ("frame_error", {"frames": ["tip"]}),
+        ("integrate_gradient+difference_gradient", {}),
     ],
     ids=lambda case: "-".join([case[0], *case[1]]),
 )

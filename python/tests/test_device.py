@@ -1,8 +1,11 @@
 """The DLPack path for CUDA arrays, on the emulated driver with two devices. It runs queued work as late as it may."""
 
+import os
+from pathlib import Path
+
 import numpy as np
 import pytest
-from conftest import ON_EMULATOR, compiled_layouts
+from conftest import ON_EMULATOR, compiled_layouts, interrupted
 from numpy.testing import assert_allclose, assert_array_equal
 
 import dynjit
@@ -23,6 +26,20 @@ def test_device_arrays_come_back_without_a_copy(cupy, arm, state, dtype, toleran
     tau = arm.inverse_dynamics(both[:, :7], both[:, 7:], one_row)
     assert cupy.counts.transfers == before
     assert_allclose(tau.get(), arm.inverse_dynamics(q, v, a[0]), atol=tolerance, strict=True)
+
+
+def test_an_interrupted_compile_leaves_no_entry_and_no_lock(cupy, pendulum, arm):
+    pendulum.kernel("gravity_torque", autotune=False).prepare("float32", "cuda")  # NVRTC's first use is slow.
+    with interrupted(0.1):
+        arm.kernel("step_gradient", autotune=False).prepare("float32", "cuda")
+    assert compiled_layouts() == ["large"]
+    assert not list(Path(os.environ["DYNJIT_CACHE_DIR"]).rglob("*.lock"))
+
+
+def test_overlapping_columns_of_out_are_refused(cupy, arm, state):
+    rows = cupy.asarray(np.zeros((5, 16)))
+    with pytest.raises(ValueError, match="overlaps"):
+        arm.step(*map(cupy.asarray, state), 0.01, out=(rows[:, :7], rows[:, 3:10]))
 
 
 def test_the_launch_waits_in_the_current_stream(cupy, arm, state):

@@ -42,9 +42,10 @@ def test_it_is_an_ffi_call(ball, state, device):
     assert f"custom_call @{target}" in text and "callback" not in text
 
 
-def test_an_exported_gradient_runs_once_its_kernel_is_registered(pendulum, device, monkeypatch):
-    kernel = pendulum.kernel("gravity_torque")
-    gradient = jax.jit(jax.grad(lambda q: jnp.square(kernel(q)).sum()))
+@pytest.mark.parametrize("outputs", [None, ["v_next"], ["v_next", "q_next"]])
+def test_an_exported_gradient_runs_once_its_kernel_is_registered(pendulum, device, monkeypatch, outputs):
+    kernel = pendulum.kernel("step", outputs=outputs)
+    gradient = jax.jit(jax.grad(lambda q: jnp.square(jax.tree.leaves(kernel(q, q, q, 0.1))[0]).sum()))
     q = jnp.asarray(kernel.random_inputs(5)["q"])
     with monkeypatch.context() as as_in_another_process:
         as_in_another_process.setattr("dynjit._native.add_xla_kernel", lambda *_: None)
@@ -65,6 +66,12 @@ def test_gradients_of_broadcast_inputs_are_summed(ball, state):
     q, v, tau = state
     inputs = (q[:2, None], v[:3], tau[0], ball.parameter("inertia"))
     check_grads(jax.jit(lambda q, v, tau, inertia: ball.aba(q, v, tau, inertia=inertia)), inputs, order=1, eps=1e-7)
+
+
+def test_an_output_that_is_left_out_or_unused_cannot_spoil_the_gradient(arm, overflowing):
+    q, v, expected = overflowing
+    for potential in (arm.kernel("energy", outputs=["potential"]), lambda q, v: arm.energy(q, v).potential):
+        assert_allclose(jax.grad(lambda q, f=potential: f(q, v).sum())(q), expected, atol=1e-11)
 
 
 def test_vmap_and_jacobians(ball, state):
@@ -105,8 +112,9 @@ def test_errors_name_the_argument(arm):
     for v, named, error, message in [
         (q.astype("bfloat16"), {}, TypeError, "v has dtype bfloat16"),
         (q.astype("float64"), {}, TypeError, "v is float64, but q is float32"),
+        (np.ma.masked_all(7, "float32"), {}, TypeError, "v has masked values"),
         (q.T, {}, ValueError, r"v has shape \(7, 3\)"),
         (q, {"out": q}, TypeError, "out cannot be used"),
     ]:
         with pytest.raises(error, match=message):
-            jax.jit(lambda q, v, named=named: arm.bias_torque(q, v, **named))(q, v)
+            jax.jit(lambda q, v=v, named=named: arm.bias_torque(q, v, **named))(q)

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 import weakref
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -39,6 +40,39 @@ def test_options_reach_the_library(arm):
     assert_allclose(backwards.gravity_torque(q[::-1])[::-1], -arm.gravity_torque(q), atol=1e-12)
     assert_allclose(backwards.mass_matrix(q[::-1])[::-1, ::-1], arm.mass_matrix(q) + 0.5 * np.eye(7), atol=1e-12)
     assert dynjit.load(ARM, locked_joints={names[0]: 0.3}).nv == 6
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"armature": True}, {"armature": np.ones(7, bool)}, {"friction_velocity": True}, {"gravity": [0, 0, np.True_]}],
+    ids=str,
+)
+def test_a_switch_given_for_a_number_still_counts_as_one_and_warns(options):
+    (name,) = options
+    with pytest.warns(UserWarning, match=f"{name} takes numbers") as caught:
+        model = dynjit.load(ARM, **options)
+    assert (caught[0].filename, model.warnings) == (__file__, [str(caught[0].message)])
+    with pytest.warns(UserWarning, match=name):
+        model = pickle.loads(pickle.dumps(model))
+    plain = dynjit.load(ARM, **{name: np.array(options[name], float)})
+    assert_array_equal(model.inverse_dynamics(*np.ones((3, 7))), plain.inverse_dynamics(*np.ones((3, 7))))
+    assert plain.warnings == dynjit.load(ARM, armature=False, damping=True).warnings == []
+
+
+def test_switches_warn_in_a_mapping_and_in_a_kernel_too(arm):
+    with pytest.warns(UserWarning, match="leave out those that move"):
+        dynjit.load(ARM, locked_joints={arm.joints[0].name: False})
+    with pytest.warns(UserWarning, match="threads takes numbers"):
+        arm.gravity_torque(np.zeros(7), threads=True)
+
+
+def test_the_extension_takes_a_conda_environments_own_cxx_library():
+    """Conda's packages cannot be imported after the system's older one. NumPy 1 loads neither first."""
+    own = Path(sys.base_prefix, "lib/libstdc++.so.6")
+    if not own.exists():
+        pytest.skip("this is no conda environment")
+    maps = python("-c", "import _native; print(open('/proc/self/maps').read())", cwd=Path(dynjit.__file__).parent)
+    assert str(own.resolve()) in maps.stdout
 
 
 def test_text_bytes_pipes_and_odd_paths_give_the_same_model(arm, tmp_path):

@@ -41,7 +41,56 @@ def test_tensors_come_back(ball, state):
 
 def test_gradcheck(differentiable, device):
     kernel, arrays = differentiable
-    assert torch.autograd.gradcheck(kernel, tensors(arrays, device), check_forward_ad=True)
+    batched = {"check_batched_grad": True, "check_batched_forward_grad": True}
+    assert torch.autograd.gradcheck(kernel, tensors(arrays, device), check_forward_ad=True, **batched)
+
+
+@pytest.mark.parametrize("strategy", ["reverse-mode", "forward-mode"])
+def test_a_vectorized_jacobian(ball, state, strategy):
+    q, v, tau = (x.detach()[0] for x in state)
+    found = torch.autograd.functional.jacobian(lambda v: ball.aba(q, v, tau), v, vectorize=True, strategy=strategy)
+    assert_close(found, ball.forward_dynamics_gradient(q, v, tau).da_dv)
+
+
+def test_an_output_that_is_left_out_or_unused_cannot_spoil_the_gradient(arm, overflowing, device):
+    q, v, expected = tensors(overflowing, device)
+    for potential in (arm.kernel("energy", outputs=["potential"])(q, v), arm.energy(q, v).potential):
+        assert_close(torch.autograd.grad(potential.sum(), q)[0], expected)
+
+
+def test_an_exported_program_is_differentiable(ball, state):
+    layer = dynjit.torch.Module(ball.kernel("forward_dynamics"))
+    exported = torch.export.export(layer, tuple(x.detach() for x in state)).module()
+    assert_close(*(torch.autograd.grad(f(*state).sum(), state) for f in (exported, layer)))
+
+
+def test_ordinary_tensors_take_the_short_way(ball, state, monkeypatch):
+    def results():
+        q, v, tau = (x.detach().clone() for x in state)
+        gradients = torch.autograd.grad(ball.step(*state, 0.01).v_next.square().sum(), state)
+        return gradients, ball.step(torch.hstack([q, v])[:, : ball.nq], v, tau[:1], np.float32(0.01))
+
+    expected = results()
+    monkeypatch.setattr("dynjit._arrays.as_arrays", lambda *_: pytest.fail("the call took the general way"))
+    assert_close(results(), expected, rtol=0, atol=0)
+
+
+def test_a_lazily_negated_tensor_keeps_its_sign(ball, state):
+    q, v, tau = (x.detach() for x in state)
+    expected, negated = ball.aba(q, v, -tau), torch.complex(tau, tau).conj().imag
+    assert negated.is_neg()
+    assert_close(ball.aba(q, v, negated), expected)
+    assert_close(ball.aba(q, v, negated, out=torch.empty_like(v)), expected)
+
+
+def test_out_may_be_an_input_but_must_not_overlap_itself_or_another(arm, device):
+    rows = torch.rand(4, 16, device=device)
+    q, v = rows[:, :7], rows[:, 7:14]
+    expected = arm.step(q, v, v, 0.01)
+    assert_close(arm.step(q, v, v, 0.01, out=(q, v)), expected)
+    for out in ((q, rows[:, 3:10]), (q, v[0].expand(4, 7))):
+        with pytest.raises(ValueError, match="overlaps"):
+            arm.step(q, v, v, 0.01, out=out)
 
 
 def test_gradients_of_broadcast_inputs_are_summed(ball, state):
@@ -146,11 +195,13 @@ def test_a_second_derivative_is_refused(ball, state):
 
 def test_errors_name_the_argument(arm):
     q = torch.zeros(3, 7)
+    arm.bias_torque(q, q)
     for v, error, message in [
         (q.half(), TypeError, "v has dtype float16"),
         (q.double(), TypeError, "v is float64, but q is float32"),
         (np.zeros(7, np.float32), TypeError, "v has type numpy.ndarray"),
         (q.to("meta"), ValueError, "v is on meta, but q is on cpu"),
+        (q.to_sparse(), TypeError, "v has type torch.Tensor"),
         (q.T, ValueError, r"v has shape \(7, 3\)"),
     ]:
         with pytest.raises(error, match=message):

@@ -14,6 +14,10 @@ def use(model: dynjit.Model, q: npt.NDArray[np.float32], tensor: torch.Tensor) -
     assert_type(model.gravity_torque([0.0]), npt.NDArray[np.float64])
     assert_type(model.step(q, q, q, 0.01, integrator="rk4").v_next, npt.NDArray[np.float32])
     assert_type(model.inverse_dynamics_gradient(tensor, q, q, f_ext=q, frames=["tool"]).dtau_df, torch.Tensor)
+    assert_type(model.rollout(q, q, q, 0.01, f_ext_path=q, frames=["tip"]).q_path, npt.NDArray[np.float32])
+    assert_type(model.frame_error(tensor, tensor, tensor, frames=["tip"]).error, torch.Tensor)
+    assert_type(dynjit.load("robot.urdf", extra_frames={"tip": ("tool", [0, 0, 1])}).joints[0].effort, float)
+    model.step(q, q, q, 0.01, f_ext_path=q)  # type: ignore[call-overload]
     print(model.energy(q, q).heat)  # type: ignore[attr-defined]
     model.step(q, q, q)  # type: ignore[call-overload]
     dynjit.load("robot.urdf", floating_base="yes")  # type: ignore[arg-type]
