@@ -129,15 +129,15 @@ struct Nvrtc::Api {
     std::string cubin;
   };
 
-  /// NVRTC reads the flag between its passes. It has this call from 12.8 on.
+  /// NVRTC reads the flag between its passes.
   void cancel_when(nvrtcProgram program, std::atomic<bool>& flag) const {
-    int major = 0;
-    int minor = 0;
-    version(&major, &minor);
-    if (std::pair(major, minor) < std::pair(12, 8)) return;
-    const NvrtcCall<nvrtcResult(nvrtcProgram, int (*)(void*, void*), void*)> set{library, "nvrtcSetFlowCallback"};
-    set(
-        program, [](void* given, void*) { return *static_cast<std::atomic<bool>*>(given) ? 1 : 0; }, &flag);
+    const auto is_set = [](void* given, void*) { return *static_cast<std::atomic<bool>*>(given) ? 1 : 0; };
+    try {
+      using Callback = int (*)(void*, void*);
+      NvrtcCall<nvrtcResult(nvrtcProgram, Callback, void*)>(library, "nvrtcSetFlowCallback")(program, is_set, &flag);
+    } catch (const Error& error) {
+      if (error.code() != Code::unavailable) throw;  // Early releases of 12 lack the call, and run to their end.
+    }
   }
 
   Outcome run(const std::string& source, const std::vector<std::string>& options) const {
