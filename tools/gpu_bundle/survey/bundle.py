@@ -7,6 +7,7 @@ import os
 import signal
 import subprocess
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -84,6 +85,16 @@ class Bundle:
                 raise
             finally:
                 self._running.discard(process)
+
+    @contextlib.contextmanager
+    def share_of_time(self, share: float) -> Iterator[None]:
+        """Brings the deadline forward for a while, so that a hang leaves time for what follows."""
+        end, now = self.deadline, time.monotonic()
+        self.deadline = now + share * (end - now)
+        try:
+            yield
+        finally:
+            self.deadline = end
 
     def stop_everything(self) -> None:
         self.deadline = -math.inf

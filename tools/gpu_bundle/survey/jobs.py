@@ -71,7 +71,7 @@ def needs_of(jobs: Iterable[Job]) -> list[Code]:
 
 
 def run_jobs(bundle: Bundle, stage: Stage, jobs: list[Job], seconds: float, save: Callable[[Record], None]) -> None:
-    bundle.deadline = end = time.monotonic() + seconds
+    bundle.deadline = time.monotonic() + seconds
     if stage.side_by_side:
         side_by_side(bundle, lambda job: save(outcome(job)), jobs)
         return
@@ -80,7 +80,6 @@ def run_jobs(bundle: Bundle, stage: Stage, jobs: list[Job], seconds: float, save
         outcome(Job("", lambda: code.compile(bundle)))  # The job that needs it reports a failure.
 
     side_by_side(bundle, compile_quietly, needs_of(jobs))
-    for place, job in enumerate(jobs):
-        left = end - time.monotonic()
-        bundle.deadline = end if place + 1 == len(jobs) else end - left / 2  # A hang leaves half to the rest.
-        save(outcome(job))
+    for job in jobs:
+        with bundle.share_of_time(1 if job is jobs[-1] else 1 / 2):
+            save(outcome(job))

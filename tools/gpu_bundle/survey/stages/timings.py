@@ -37,7 +37,8 @@ def quickest_grid_shapes(bundle: Bundle, robot: Robot, algorithm: str, model: Re
 def compare(bundle: Bundle, robot: Robot, algorithm: str) -> list[Record]:
     model, theirs, grid_failure = grid.model_of(bundle, robot), {}, None
     try:
-        theirs = quickest_grid_shapes(bundle, robot, algorithm, model) if model else {}
+        with bundle.share_of_time(3 / 4):
+            theirs = quickest_grid_shapes(bundle, robot, algorithm, model) if model else {}
     except Failed as failure:
         grid_failure = failure
 
