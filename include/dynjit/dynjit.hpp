@@ -8,3 +8,4 @@
 #include "dynjit/model.hpp"
 #include "dynjit/options.hpp"
 #include "dynjit/registry.hpp"
+#include "dynjit/text.hpp"

@@ -32,6 +32,7 @@ struct CompileReport {
   int serial_loads = 0;         ///< Times that a block waits for global memory before its arithmetic starts.
   double warps_at_work = 0;     ///< The share of their time in which the warps that compute are not at a barrier.
   double lanes_at_work = 0;     ///< The share of a computing warp's lanes that have a sample.
+  bool stored = false;          ///< Whether the cache now holds the kernel.
 };
 
 /// Compiles into the cache, which needs no GPU. An empty `architecture` is that of the executor's device, or

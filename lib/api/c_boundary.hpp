@@ -3,6 +3,7 @@
 
 #include <cxxabi.h>
 
+#include <mutex>
 #include <vector>
 
 #include "dynjit/dynjit.h"
@@ -17,7 +18,9 @@ struct dynjit_model {
   std::vector<dynjit_joint_info> joints;
   std::vector<std::string> frames;
   std::vector<std::string> bodies;
-  std::vector<std::string> warnings;
+  /// Found on first use, since they take longer than loading.
+  mutable std::once_flag has_warnings;
+  mutable std::vector<std::string> warnings;
 };
 
 namespace dynjit::c_abi {

@@ -4,7 +4,7 @@
 #include "api/c_boundary.hpp"
 
 dynjit_model::dynjit_model(dynjit::Model loaded)
-    : model(std::move(loaded)), frames(model.frames()), bodies(model.bodies()), warnings(model.warnings()) {
+    : model(std::move(loaded)), frames(model.frames()), bodies(model.bodies()) {
   for (const dynjit::JointInfo& joint : model.joints()) {
     joints.push_back({joint.name.c_str(), joint.type.c_str(), joint.q_index, joint.v_index, joint.nq, joint.nv,
                       joint.lower, joint.upper, joint.effort, joint.velocity, joint.parent.c_str(), joint.link.c_str(),
@@ -64,7 +64,10 @@ DYNJIT_API const char* dynjit_model_body(const dynjit_model* model, size_t index
 }
 
 DYNJIT_API const char* dynjit_model_warning(const dynjit_model* model, size_t index) {
-  return model ? text_or_null(model->warnings, index) : nullptr;
+  if (model == nullptr) return nullptr;
+  const dynjit_status status =
+      guarded([&] { std::call_once(model->has_warnings, [&] { model->warnings = model->model.warnings(); }); });
+  return status == DYNJIT_OK ? text_or_null(model->warnings, index) : nullptr;
 }
 
 DYNJIT_API dynjit_status dynjit_model_lower(const dynjit_model* model, double* values, size_t count) {

@@ -182,6 +182,12 @@ Tree build_tree(Description robot, const ModelOptions& options, Report& report) 
   if (options.floating_base) add_floating_base(robot);
   lock_joints(robot, options.locked_joints, report);
   Tree tree = TreeBuilder(robot, options).build();
+  if (judge_inertias(robot, tree, report)) tree = TreeBuilder(robot, options).build();
+  const auto is_massless = [](const Body& body) { return body.inertia == InertialParameters{}; };
+  if (tree.nv > 0 && std::ranges::all_of(tree.bodies, is_massless)) {
+    report.warn(
+        {}, "no moving link has mass, so only kinematics is meaningful. For dynamics, give the links an <inertial>");
+  }
   add_extra_frames(tree, options.extra_frames);
   tree.warnings = report.warnings();
   return tree;

@@ -125,17 +125,40 @@ std::vector<int> walk_from_root(const Description& robot) {
                 in_quotes(joint.parent_name), in_quotes(joint.child_name), kLoopRemedy);
 }
 
-void find_leaders(std::vector<JointEntry>& joints, const NameIndex<JointEntry>& index, const Report& report) {
+void uncouple(JointEntry& joint) {
+  joint.leader = kNone;
+  joint.scale = 1;
+  joint.offset = 0;
+}
+
+void find_leaders(std::vector<JointEntry>& joints, const NameIndex<JointEntry>& index, Report& report) {
   for (JointEntry& joint : joints) {
     if (joint.leader_name.empty()) continue;
-    joint.leader = index.find(joint.leader_name, "mimic", joint.place);
-    const JointEntry& leader = joints[joint.leader];
-    if (leader.traits().nv != 1) {
-      report.refuse(joint.place,
-                    "it mimics {}, which is {}. Name a revolute, continuous or prismatic joint, or load with "
-                    "uncouple_mimic",
-                    leader.place.subject, leader.traits().name);
-    }
+    report.attempt(kUncoupled, [&] {
+      const int leader = index.find(joint.leader_name, "mimic", joint.place);
+      if (joints[leader].traits().nv != 1) {
+        report.refuse(joint.place,
+                      "it mimics {}, which is {}. Name a revolute, continuous or prismatic joint, or load with "
+                      "uncouple_mimic",
+                      joints[leader].place.subject, joints[leader].traits().name);
+      }
+      joint.leader = leader;
+    });
+    if (joint.leader == kNone) uncouple(joint);
+  }
+}
+
+void break_mimic_cycles(std::vector<JointEntry>& joints, Report& report) {
+  std::vector<int> reached_from(joints.size(), kNone);
+  for (int start = 0; start < std::ssize(joints); ++start) {
+    int j = start;
+    for (; j != kNone && reached_from[j] == kNone; j = joints[j].leader) reached_from[j] = start;
+    if (j == kNone || reached_from[j] != start) continue;
+    report.defect(
+        joints[j].place, kUncoupled,
+        "it mimics {} and so, in the end, itself. Remove one <mimic> of the cycle, or load with uncouple_mimic",
+        in_quotes(joints[j].leader_name));
+    uncouple(joints[j]);
   }
 }
 
@@ -143,15 +166,7 @@ void find_leaders(std::vector<JointEntry>& joints, const NameIndex<JointEntry>& 
 void shorten_mimic_chains(std::vector<JointEntry>& joints, const Report& report) {
   for (int start = 0; start < std::ssize(joints); ++start) {
     std::vector<int> chain;
-    for (int j = start; joints[j].leader != kNone; j = joints[j].leader) {
-      if (chain.size() == joints.size()) {
-        report.refuse(joints[j].place,
-                      "it mimics {} and so, in the end, itself. Remove one <mimic> of the cycle, or load with "
-                      "uncouple_mimic",
-                      in_quotes(joints[j].leader_name));
-      }
-      chain.push_back(j);
-    }
+    for (int j = start; joints[j].leader != kNone; j = joints[j].leader) chain.push_back(j);
     for (auto j = chain.rbegin(); j != chain.rend(); ++j) {
       JointEntry& follower = joints[*j];
       const JointEntry& next = joints[follower.leader];
@@ -170,7 +185,7 @@ void shorten_mimic_chains(std::vector<JointEntry>& joints, const Report& report)
 
 }  // namespace
 
-void connect(Description& robot, const Report& report) {
+void connect(Description& robot, Report& report) {
   const NameIndex joints(robot.joints, "joint", report);
   add_implied_world(robot);
   attach_links(robot, report);
@@ -178,6 +193,7 @@ void connect(Description& robot, const Report& report) {
   robot.walk = walk_from_root(robot);
   if (robot.walk.size() < robot.joints.size()) refuse_loop(robot, report);
   find_leaders(robot.joints, joints, report);
+  break_mimic_cycles(robot.joints, report);
   shorten_mimic_chains(robot.joints, report);
 }
 

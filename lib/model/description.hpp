@@ -29,10 +29,18 @@ inline constexpr std::array<JointTraits, 7> kJointTraits = {{{"revolute", 1, 1, 
                                                              {"planar", 3, 3, true},
                                                              {"spherical", 4, 3, false}}};
 
+struct Flaw {
+  Place place;
+  std::string cause;
+  std::string remedy;
+};
+
 struct LinkEntry {
   std::string name;
   Place place;
   std::string cleaned;  ///< Its <inertial>, as urdfdom will see it.
+  /// Set if no real body has its inertial. Whether that matters depends on the links that it is fixed to.
+  std::optional<Flaw> unphysical;
 
   int parent_joint = kNone;
   InertialParameters inertia = {};  ///< In the link's frame.
@@ -64,6 +72,9 @@ struct JointEntry {
   const JointTraits& traits() const { return kJointTraits[static_cast<std::size_t>(type)]; }
 };
 
+/// The outcome of a defect in a <mimic>.
+inline constexpr std::string_view kUncoupled = "the joint has a coordinate of its own";
+
 struct Description {
   std::string name;
   std::vector<LinkEntry> links;
@@ -76,10 +87,14 @@ struct Description {
 Description check_urdf(std::string_view bytes, const ModelOptions& options, Report& report);
 
 /// Turns names into indices, checks that the links form one tree, and follows mimic chains to their ends.
-void connect(Description& robot, const Report& report);
+void connect(Description& robot, Report& report);
 
 /// Fills in origins, axes and inertias, by giving urdfdom the cleaned elements.
 void read_with_urdfdom(Description& robot, const Report& report);
+
+/// Judges each unphysical link by the body that it is part of in `tree`.
+/// Returns whether it removed a link's inertia, after which the tree must be built again.
+bool judge_inertias(Description& robot, const Tree& tree, Report& report);
 
 /// Applies the options, and merges fixed and locked joints away.
 Tree build_tree(Description robot, const ModelOptions& options, Report& report);

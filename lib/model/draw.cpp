@@ -3,17 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "dynjit/text.hpp"
 #include "model/load.hpp"
 
 namespace dynjit::model {
 namespace {
-
-/// Control characters in a name would break the layout, or drive the terminal.
-std::string printable(std::string name) {
-  std::replace_if(
-      name.begin(), name.end(), [](unsigned char c) { return c < 0x20 || c == 0x7F; }, '?');
-  return name;
-}
 
 std::string index_range(char array, int first, int count) {
   return count == 1 ? fmt::format("{}[{}]", array, first) : fmt::format("{}[{}:{}]", array, first, first + count);

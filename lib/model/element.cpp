@@ -51,7 +51,7 @@ std::string remedy_for_numbers(std::string_view text, std::size_t count) {
                     : "Write plain numbers in SI units, with spaces between them";
 }
 
-/// Definitions do nothing until they are used, and every use is refused.
+/// Definitions do nothing until they are used, and every use is a defect.
 bool is_xacro_definition(std::string_view tag) {
   return is_one_of(tag, {"xacro:property", "xacro:arg", "xacro:macro"});
 }
@@ -116,8 +116,8 @@ std::optional<Element> Element::only_child(const char* tag) const {
   if (!first) return first;
   for (const auto* other = first->xml_; (other = other->NextSiblingElement(tag)) != nullptr;) {
     if (is_repeat_of(*other, *first->xml_)) continue;
-    report_->refuse({other->GetLineNum(), subject_}, "there is a second <{}>, after the one on line {}. Keep only one",
-                    tag, first->place().line);
+    report_->defect({other->GetLineNum(), subject_}, kIgnored,
+                    "there is a second <{}>, after the one on line {}. Keep only one", tag, first->place().line);
   }
   return first;
 }
@@ -134,24 +134,22 @@ void Element::check_children(Words expected, Words misplaced) const {
     const Place place{node->GetLineNum(), subject_};
     if (node->ToElement() == nullptr) {
       if (!is_placeholder(expand_references(value))) continue;
-      report_->refuse(place,
+      report_->defect(place, kIgnored,
                       "the text {} in <{}> stands for something that is not here. Run the file through its template "
                       "engine, xacro or `xmllint --noent` first",
                       in_quotes(take_word(value)), tag());
-    }
-    if (needs_xacro(value)) {
-      report_->refuse(place, "the xacro element {} is unexpanded, so part of the robot may be missing. {}",
+    } else if (needs_xacro(value)) {
+      report_->defect(place, kIgnored, "the xacro element {} is unexpanded, so part of the robot may be missing. {}",
                       in_quotes(value), kXacroRemedy);
-    }
-    if (value == "xi:include") {
-      report_->refuse(place, "an XInclude is unexpanded. Expand the file first, with `xmllint --xinclude`");
-    }
-    if (is_one_of(value, misplaced)) {
-      report_->refuse(place, "<{}> does not belong directly in <{}>, where it would be ignored. Move or remove it",
-                      value, tag());
-    }
-    if (const auto meant = misspelling_of(value, expected)) {
-      report_->refuse(place, "the element {} would be ignored. Write <{}>, or remove it", in_quotes(value), *meant);
+    } else if (value == "xi:include") {
+      report_->defect(place, kIgnored, "an XInclude is unexpanded. Expand the file first, with `xmllint --xinclude`");
+    } else if (is_one_of(value, misplaced)) {
+      report_->defect(place, kIgnored,
+                      "<{}> does not belong directly in <{}>, where it would be ignored. Move or remove it", value,
+                      tag());
+    } else if (const auto meant = misspelling_of(value, expected)) {
+      report_->defect(place, kIgnored, "the element {} would be ignored. Write <{}>, or remove it", in_quotes(value),
+                      *meant);
     }
   }
 }
@@ -173,7 +171,8 @@ std::optional<std::string_view> Element::unknown_attribute(Words known) const {
 void Element::check_attribute_spelling(Words known) const {
   for (const auto* attribute = xml_->FirstAttribute(); attribute != nullptr; attribute = attribute->Next()) {
     if (const auto meant = misspelling_of(attribute->Name(), known)) {
-      refuse("the attribute {} of <{}> would be ignored. Write '{}'", in_quotes(attribute->Name()), tag(), *meant);
+      defect(kIgnored, "the attribute {} of <{}> would be ignored. Write '{}'", in_quotes(attribute->Name()), tag(),
+             *meant);
     }
   }
 }

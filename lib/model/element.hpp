@@ -17,6 +17,8 @@ using Words = std::initializer_list<std::string_view>;
 inline constexpr std::string_view kXacroRemedy =
     "Expand the file first, with `xacro robot.urdf.xacro > robot.urdf` (`pip install xacro` provides it)";
 
+inline constexpr std::string_view kIgnored = "it is ignored";
+
 bool is_one_of(std::string_view word, Words words);
 
 /// The word that `typed` is a slip for: another case, or one letter added, dropped, changed or swapped.
@@ -43,6 +45,15 @@ class Element {
   void warn(fmt::format_string<Args...> format, Args&&... args) const {
     report_->warn(place(), format, std::forward<Args>(args)...);
   }
+  /// See `Report::defect` and `Report::attempt`.
+  template <class... Args>
+  void defect(std::string_view outcome, fmt::format_string<Args...> format, Args&&... args) const {
+    report_->defect(place(), outcome, format, std::forward<Args>(args)...);
+  }
+  template <class Read>
+  void attempt(std::string_view outcome, Read read) const {
+    report_->attempt(outcome, read);
+  }
 
   template <class Visit>
   void for_each_child(Visit visit) const {
@@ -52,11 +63,11 @@ class Element {
   }
   bool has_content() const { return !xml_->NoChildren(); }
   std::optional<Element> first_child(const char* tag) const;
-  /// Refuses a second one, unless it only repeats the first.
+  /// A second one is a defect, unless it only repeats the first.
   std::optional<Element> only_child(const char* tag) const;
   Element required_child(const char* tag, std::string_view example) const;
 
-  /// Refuses what would make the file mean something else than what is read: leftovers of xacro or of a template,
+  /// A defect for what would make the file mean something else than what is read: leftovers of xacro or of a template,
   /// misspellings of the `expected` children, and the `misplaced` ones. Other children are extensions, and pass.
   void check_children(Words expected, Words misplaced) const;
 

@@ -33,14 +33,15 @@ void weld(JointEntry& joint, double position) {
   joint.leader = kNone;
 }
 
-void check_can_lock(const Description& robot, const JointEntry& joint, double position) {
+void check_can_lock(const Description& robot, const JointEntry& joint, double position,
+                    const std::map<std::string, double>& positions) {
   const std::string& subject = joint.place.subject;
   if (!(std::abs(position) <= kMaxMagnitude)) {
     fail(Code::invalid_argument, "locked_joints: {} cannot be at {}. Give a finite position, in radians or metres",
          subject, position);
   }
-  if (joint.leader != kNone) {
-    fail(Code::invalid_argument, "locked_joints: {} mimics {}. Lock that one instead, or set uncouple_mimic", subject,
+  if (joint.leader != kNone && !positions.contains(robot.joints[joint.leader].name)) {
+    fail(Code::invalid_argument, "locked_joints: {} mimics {}. Lock that one too, or set uncouple_mimic", subject,
          robot.joints[joint.leader].place.subject);
   }
   if (joint.traits().nv != 1 && position != 0) {
@@ -77,7 +78,7 @@ void lock_joints(Description& robot, const std::map<std::string, double>& positi
   for (const auto& [name, position] : positions) {
     const int j = index_of("joint", name, names);
     const JointEntry& joint = robot.joints[j];
-    check_can_lock(robot, joint, position);
+    check_can_lock(robot, joint, position, positions);
     if (position < joint.lower || position > joint.upper) {
       report.warn(joint.place, "it is locked at {}, outside its limits [{}, {}]", position, joint.lower, joint.upper);
     }
@@ -85,9 +86,16 @@ void lock_joints(Description& robot, const std::map<std::string, double>& positi
   }
   for (int j = 0; j < std::ssize(robot.joints); ++j) {
     JointEntry& joint = robot.joints[j];
-    if (const auto position = locked_at[joint.leader == kNone ? j : joint.leader]) {
-      weld(joint, joint.scale * *position + joint.offset);
+    std::optional<double> position = locked_at[j];
+    if (joint.leader != kNone && locked_at[joint.leader]) {
+      const double following = joint.scale * *locked_at[joint.leader] + joint.offset;
+      if (position) {
+        report.warn(joint.place, "it is locked at {}, in place of following {} to {}", *position,
+                    robot.joints[joint.leader].place.subject, following);
+      }
+      position = position.value_or(following);
     }
+    if (position) weld(joint, *position);
   }
 }
 

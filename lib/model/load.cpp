@@ -5,6 +5,7 @@
 #include <memory>
 #include <system_error>
 
+#include "dynjit/text.hpp"
 #include "model/description.hpp"
 #include "model/limits.hpp"
 
@@ -18,7 +19,7 @@ struct FileCloser {
 /// Reads to just past the size limit. It does not ask for the size, so that a pipe such as <(xacro ...) works.
 std::string read_robot_file(const std::filesystem::path& path) {
   const auto refuse = [&](int error) {
-    fail(Code::io, "cannot read '{}': {}. Give the path of a readable URDF file", path.string(),
+    fail(Code::io, "cannot read '{}': {}. Give the path of a readable URDF file", printable(path.string()),
          std::generic_category().message(error));
   };
   const std::unique_ptr<std::FILE, FileCloser> file(std::fopen(path.c_str(), "rbe"));
@@ -44,10 +45,23 @@ Tree load_urdf_file(const std::filesystem::path& path, const ModelOptions& optio
 
 Tree load_urdf_text(std::string_view bytes, std::string_view source, const ModelOptions& options) {
   Report report(source);
-  Description robot = check_urdf(bytes, options, report);
-  connect(robot, report);
-  read_with_urdfdom(robot, report);
-  return build_tree(std::move(robot), options, report);
+  const auto is_refused = [&] { return !options.lenient && report.first_defect(); };
+  Tree tree;
+  try {
+    Description robot = check_urdf(bytes, options, report);
+    connect(robot, report);
+    read_with_urdfdom(robot, report);
+    tree = build_tree(std::move(robot), options, report);
+  } catch (const Error&) {
+    // The defect came first and may be the cause. `lenient` would not help, so it is not offered.
+    if (is_refused()) throw Error(Code::invalid_model, report.first_defect()->message);
+    throw;
+  }
+  if (is_refused()) {
+    const auto& [message, outcome] = *report.first_defect();
+    fail(Code::invalid_model, "{}. Or load with lenient: then {}", message, outcome);
+  }
+  return tree;
 }
 
 }  // namespace dynjit::model

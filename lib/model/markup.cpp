@@ -131,7 +131,7 @@ std::string_view explanation_of(tinyxml2::XMLError error) {
   }
 }
 
-void check_is_robot(const tinyxml2::XMLElement& root, const Report& report) {
+void check_is_robot(const tinyxml2::XMLElement& root, Report& report) {
   const std::string_view name = root.Name();
   const Place place{root.GetLineNum()};
   if (name == "mujoco" || name == "mujocoinclude") {
@@ -146,14 +146,15 @@ void check_is_robot(const tinyxml2::XMLElement& root, const Report& report) {
                   in_quotes(name));
   }
   if (const auto* const extra = root.NextSiblingElement()) {
-    report.refuse({extra->GetLineNum()}, "malformed XML: the element {} follows </robot>. Move it inside, or remove it",
+    report.defect({extra->GetLineNum()}, "all after </robot> is ignored",
+                  "malformed XML: the element {} follows </robot>. Move it inside, or remove it",
                   in_quotes(extra->Name()));
   }
 }
 
 }  // namespace
 
-RobotDocument::RobotDocument(std::string text, const Report& report) {
+RobotDocument::RobotDocument(std::string text, Report& report) {
   const MarkupScreen screen(text, report);
   check_starts_as_xml(text, report);
   const tinyxml2::XMLError error = document_.Parse(text.data(), text.size());
@@ -165,7 +166,9 @@ RobotDocument::RobotDocument(std::string text, const Report& report) {
     report.refuse({document_.ErrorLineNum()}, "malformed XML: {}", explanation_of(error));
   }
   if (screen.stray_closing_line() > 0 || document_.RootElement() == nullptr) {
-    report.refuse({screen.stray_closing_line()}, "malformed XML: a closing tag has no opening tag. Remove it");
+    constexpr std::string_view kStray = "malformed XML: a closing tag has no opening tag. Remove it";
+    if (document_.RootElement() == nullptr) report.refuse({screen.stray_closing_line()}, "{}", kStray);
+    report.defect({screen.stray_closing_line()}, "all after it is ignored", "{}", kStray);
   }
 }
 

@@ -11,7 +11,7 @@ namespace dynjit::model {
 
 class RobotDocument {
  public:
-  RobotDocument(std::string text, const Report& report);
+  RobotDocument(std::string text, Report& report);
   const tinyxml2::XMLElement& robot() const { return *document_.RootElement(); }
 
  private:

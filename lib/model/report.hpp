@@ -1,6 +1,7 @@
 // Errors and warnings that say where in the file their cause lies.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,6 +13,12 @@ namespace dynjit::model {
 struct Place {
   int line = 0;         ///< 0 for the file as a whole.
   std::string subject;  ///< Such as "link 'forearm'"; may be empty.
+};
+
+/// A flaw that other URDF readers pass over. Reading goes on past it, and at the end only `lenient` accepts the result.
+struct Defect {
+  std::string message;  ///< The place, the cause and the remedy.
+  std::string outcome;  ///< What reading on does about it, such as "it is ignored".
 };
 
 class Report {
@@ -28,16 +35,36 @@ class Report {
     add_warning(located(place, fmt::format(format, std::forward<Args>(args)...)));
   }
 
+  template <class... Args>
+  void defect(const Place& place, std::string_view outcome, fmt::format_string<Args...> format, Args&&... args) {
+    add_defect(located(place, fmt::format(format, std::forward<Args>(args)...)), outcome);
+  }
+
+  /// Runs `read`. If that refuses the file, the refusal becomes a defect with this outcome.
+  template <class Read>
+  void attempt(std::string_view outcome, Read read) {
+    try {
+      read();
+    } catch (const Error& error) {
+      if (error.code() != Code::invalid_model) throw;
+      add_defect(error.what(), outcome);
+    }
+  }
+
+  const std::optional<Defect>& first_defect() const { return first_defect_; }
+
   [[noreturn]] void raise(Code code, const Place& place, std::string_view message) const;
   void add_warning(std::string located_message);
   std::vector<std::string> warnings() const;
 
  private:
+  void add_defect(std::string located_message, std::string_view outcome);
   std::string located(const Place& place, std::string_view message) const;
 
   std::string source_;
   std::vector<std::string> warnings_;
   std::size_t warnings_left_out_ = 0;
+  std::optional<Defect> first_defect_;
 };
 
 }  // namespace dynjit::model

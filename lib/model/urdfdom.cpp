@@ -2,10 +2,9 @@
 #include <console_bridge/console.h>
 #include <urdf_parser/urdf_parser.h>
 
-#include <mutex>
-
 #include "model/description.hpp"
 #include "model/geometry.hpp"
+#include "support/fork_safe_lock.hpp"
 
 namespace dynjit::model {
 namespace {
@@ -24,8 +23,7 @@ class QuietUrdfdom {
   }
 
  private:
-  static inline std::mutex mutex_;
-  std::lock_guard<std::mutex> lock_{mutex_};
+  ForkSafeLock<QuietUrdfdom> lock_;  ///< It also keeps a fork away from console_bridge's own mutex.
   bool was_debugging_ = console_bridge::getLogLevel() == console_bridge::CONSOLE_BRIDGE_LOG_DEBUG;
 };
 

@@ -49,7 +49,7 @@ ir::Program trace(const Request& request, ir::TraceOptions options);
 /// Throws if the robot gives the request no answer, as when its mass matrix is singular.
 void check_solvable(const Request& request);
 
-/// A warning if the mass matrix is so ill-conditioned that f32 cannot invert it.
+/// A warning if forward dynamics in f32 is seen to be wrong in a pose within the limits.
 std::optional<std::string> conditioning_warning(const Skeleton& skeleton);
 
 }  // namespace dynjit::request

@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "dynjit/options.hpp"
+#include "support/fork_safe_lock.hpp"
 
 namespace dynjit {
 namespace {
@@ -15,10 +16,13 @@ spdlog::level::level_enum to_spdlog(LogLevel level) {
   return kLevels.at(static_cast<std::size_t>(level));
 }
 
+using LoggerLock = ForkSafeLock<spdlog::logger>;
+
+/// Call it under a `LoggerLock`.
 spdlog::logger& logger() {
   // Leaked, so that destructors of other statics may still log.
   static spdlog::logger* const instance = [] {
-    auto* made = new spdlog::logger("dynjit", std::make_shared<spdlog::sinks::stderr_sink_mt>());
+    auto* made = new spdlog::logger("dynjit", std::make_shared<spdlog::sinks::stderr_sink_st>());
     made->set_pattern("dynjit: %l: %v");
     made->set_level(spdlog::level::warn);
     try {
@@ -34,9 +38,13 @@ spdlog::logger& logger() {
 
 }  // namespace
 
-void set_log_level(LogLevel level) { logger().set_level(to_spdlog(level)); }
+void set_log_level(LogLevel level) {
+  const LoggerLock lock;
+  logger().set_level(to_spdlog(level));
+}
 
 void log_line(LogLevel level, std::string_view line) {
+  const LoggerLock lock;
   logger().log(to_spdlog(level), spdlog::string_view_t(line.data(), line.size()));
 }
 

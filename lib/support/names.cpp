@@ -4,6 +4,7 @@
 #include <numeric>
 #include <vector>
 
+#include "dynjit/text.hpp"
 #include "support/fail.hpp"
 
 namespace dynjit {
@@ -39,12 +40,7 @@ std::size_t name_distance(const std::string& typed, const std::string& known) {
 std::string in_quotes(std::string_view text) {
   std::size_t shown = std::min(text.size(), kLongestShown);
   while (shown > 0 && shown < text.size() && (text[shown] & 0xC0) == 0x80) --shown;  // Keeps UTF-8 whole.
-  std::string result = "'";
-  for (const char c : text.substr(0, shown)) {
-    const auto byte = static_cast<unsigned char>(c);
-    result += byte < 0x20 || byte == 0x7F ? fmt::format("\\x{:02x}", byte) : std::string(1, c);
-  }
-  return result + (shown < text.size() ? "...'" : "'");
+  return "'" + printable(text.substr(0, shown)) + (shown < text.size() ? "...'" : "'");
 }
 
 std::string joined(std::span<const std::string> names, std::string_view separator) {

@@ -18,6 +18,26 @@ class Kernels(CommandTest):
             self.assertIn(cold["key"], [entry["key"] for entry in self.result("cache", "list", "--json")])
         self.assertRegex(self.dynjit(*words, "--report").stdout, rf"registers +{first[0]['registers']}\n")
 
+    def test_compile_fails_if_it_could_store_nothing(self):
+        (self.folder / "file").touch()
+        for setting in ({"DYNJIT_CACHE_DIR": str(self.folder / "file/cache")}, {"DYNJIT_CACHE_MAX_BYTES": "1"}):
+            env = self.env | {"DYNJIT_CACHE_DIR": str(self.folder / "small")} | setting
+            result = self.dynjit("compile", ARM, "difference", "--json", env=env, code=1)
+            self.assertIn("did not keep 1 of 1", result.stderr)
+            self.assertFalse(json.loads(result.stdout)[0]["stored"])
+
+    def test_a_command_that_knows_its_batch_compiles_one_layout(self):
+        rows = json.dumps({"q": [0] * 7, "v": [[0] * 7] * 3, "a": [0] * 7})
+        commands = [
+            ("eval", ARM, "rnea", "--random", "3"),
+            ("eval", ARM, "rnea", "--input", "-"),
+            ("selftest", ARM, "--algorithms", "rnea", "--dtype", "f32"),
+        ]
+        for number, words in enumerate(commands):
+            env = self.emulated() | {"DYNJIT_CACHE_DIR": str(self.folder / f"cold{number}"), "DYNJIT_LOG": "info"}
+            result = self.dynjit(*words, "--executor", "cuda", "--no-autotune", input=rows, env=env)
+            self.assertEqual(result.stderr.count("info: compiling "), 1, words)
+
     def test_layout_options_reach_the_compiler(self):
         flags = ("--tier", "minimal", "--samples-per-block", "4", "--block-size", "96", "--arch", "sm_75,sm_120")
         rows = self.result("compile", ARM, "energy", *flags, "--json")

@@ -84,6 +84,45 @@ class Describing(CommandTest):
         self.assertIn("rear_left_foot", info["frames"])
         self.assertIn("rear_left_foot", self.dynjit("info", QUADRUPED).stdout)
 
+    def slider(self, link="b", more=""):
+        robot = self.folder / "slider.urdf"
+        robot.write_text(
+            f'<robot name="{link}"><link name="a"/><link name="{link}"/>{more}<joint name="j" type="prismatic">'
+            f'<parent link="a"/><child link="{link}"/><limit lower="4" upper="5" effort="17" velocity="-1"/></joint>'
+            "</robot>"
+        )
+        return robot
+
+    def test_limits_parents_and_extra_frames(self):
+        info = self.result("info", self.slider(), "--json")
+        self.assertEqual([info[key] for key in ("lower", "upper", "effort", "max_velocity")], [[4], [5], [17], [None]])
+        self.assertEqual([info["joints"][0][key] for key in ("parent", "link", "effort")], ["a", "b", 17])
+        frames = ("--extra-frame", "mid=b,0,1,0,0,0,1.5707963267948966", "--extra-frame", "tip=mid,2,0,0")
+        drawn = ("--random", "9", "--within-limits", "--with-inputs", "--dtype", "f64")
+        result = self.result("eval", self.slider(), "frame_pose", *frames, "--frames", "tip", *drawn)
+        self.assertTrue(all(4 <= q <= 5 for [q] in result["q"]))
+        self.assert_close(result["position"], [[[q, 3, 0]] for [q] in result["q"]])
+        self.assert_refused(("info", self.slider(), "--extra-frame", "tip=b,1"), "3 or 6 numbers", code=2)
+
+    def test_lenient(self):
+        robot = self.slider(more="<xacro:camera/>")
+        self.assert_refused(("info", robot), "lenient")
+        self.assertIn("xacro:camera", self.result("info", robot, "--lenient", "--json")["warnings"][0])
+
+    def test_names_cannot_steer_the_terminal(self):
+        robot, name = self.slider(link="b&#27;&#x9B;&#x202E;"), "b\x1b\x9b\u202e"
+        results = [
+            self.dynjit("info", robot),
+            self.dynjit("info", robot, "--json"),
+            self.dynjit("eval", robot, "aba", "--random", "1", code=1),
+            self.dynjit("eval", robot, "rnea", "--input", name, code=1),
+            self.dynjit("info", name, code=1),
+            self.dynjit("info", robot, "--convention", name, code=2),
+        ]
+        for result in results:
+            self.assertRegex(result.stdout + result.stderr, r"(?s)\A[ -~\n]*\\u202e[ -~\n]*\Z")
+        self.assertEqual(self.result("info", robot, "--json")["name"], name)
+
     def test_other_commands_point_to_the_warnings(self):
         robot = self.folder / "odd.urdf"
         robot.write_text(re.sub(r'izz="[^"]+"', 'izz="9"', ARM.read_text(), count=2))

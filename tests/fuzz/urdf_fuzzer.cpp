@@ -34,7 +34,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
                                 .damping = (size & 2) != 0,
                                 .friction = (size & 2) != 0,
                                 .uncouple_mimic = (size & 12) == 12,
-                                .convention = (size & 16) != 0 ? Convention::mujoco : Convention::pinocchio};
+                                .convention = (size & 16) != 0 ? Convention::mujoco : Convention::pinocchio,
+                                .lenient = (size & 32) != 0};
   try {
     load_and_check({reinterpret_cast<const char*>(data), size}, options);
   } catch (const Error& error) {

@@ -3,7 +3,10 @@
 
 #include <console_bridge/console.h>
 #include <pthread.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
+#include <atomic>
 #include <clocale>
 #include <functional>
 #include <future>
@@ -139,6 +142,29 @@ TEST_CASE("a decimal-comma locale changes nothing") {
   CHECK(observed_load() == expected);
   std::locale::global(std::locale::classic());
 }
+
+// A sanitizer's allocator has locks of its own, which a fork can catch held.
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+TEST_CASE("a child that is forked while another thread loads can load") {
+  const std::string urdf = random_urdf(1, {.joints = 30});
+  std::atomic<bool> is_done = false;
+  const std::future<void> loader = std::async(std::launch::async, [&] {
+    while (!is_done) tree_of(urdf);
+  });
+  int status = 0;
+  for (int forks = 0; forks < 30 && status == 0; ++forks) {
+    usleep(1000);
+    const pid_t child = fork();
+    if (child == 0) {
+      alarm(20);
+      _exit(tree_of(urdf).nv > 0 ? 0 : 1);
+    }
+    if (child < 0 || waitpid(child, &status, 0) != child) status = -1;
+  }
+  is_done = true;
+  CHECK(status == 0);
+}
+#endif
 
 TEST_CASE("loads on many threads agree, and leave console_bridge as the host set it") {
   const std::string expected = observed_load();

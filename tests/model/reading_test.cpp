@@ -3,6 +3,7 @@
 
 #include "loading.hpp"
 #include "posture.hpp"
+#include "support/names.hpp"
 #include "support/temporary_folder.hpp"
 
 namespace dynjit::testing {
@@ -43,11 +44,23 @@ void check_same_dynamics(const model::Tree& tree, const model::Tree& twin) {
   }
 }
 
+/// A refusal offers `lenient` exactly when that loads the file, and then the same cause is a warning.
+void check_offer_of_lenient(const std::string& urdf) {
+  const std::string refusal = refusal_of(urdf);
+  const std::size_t offer = refusal.find(". Or load with lenient");
+  if (offer == std::string::npos) {
+    refusal_of(urdf, Code::invalid_model, {.lenient = true});
+  } else {
+    CHECK_THAT(joined(tree_of(urdf, {.lenient = true}).warnings), ContainsSubstring(refusal.substr(0, offer)));
+  }
+}
+
 /// `expected` is load, same:TWIN, sizes:NQ,NV or error:WORD|OTHER_WORD.
 void check_outcome(const std::string& file, const std::string& expected, const ModelOptions& options) {
   const std::string detail = expected.substr(expected.find(':') + 1);
   if (expected.starts_with("error:")) {
     CHECK_THAT(refusal_of(case_text(file)), Catch::Matchers::Matches("robot\\.urdf:.*(" + detail + ").*"));
+    check_offer_of_lenient(case_text(file));
     return;
   }
   const model::Tree tree = tree_of(case_text(file), options);
@@ -174,7 +187,6 @@ TEST_CASE("what would be misread is refused, with its place and a remedy") {
       after(kMass, "<pose>0 0 1 0 0 0</pose>", "<pose> does not belong"),
       {R"(ixx="0.011")", "", "<inertia> has no ixx"},
       {R"(ixy="0.001")", R"(Ixy="0.001")", "unknown attribute 'Ixy'"},
-      {R"(ixy="0.001")", R"(ixy="0.001" iyx="0.002")", "ixy and iyx of <inertia> differ"},
       {R"(ixy="0.001")", R"(ixy="0.1")", "negative principal moment"},
       {"inertial>", "Inertial>", "Write <inertial>"},
       {"inertial>", "intertia>", "<mass> is inside 'intertia'"},
@@ -216,6 +228,7 @@ TEST_CASE("what would be misread is refused, with its place and a remedy") {
   for (const Edit& edit : edits) {
     INFO(edit.to);
     CHECK_THAT(refusal_of(edit.applied()), ContainsSubstring(edit.message));
+    check_offer_of_lenient(edit.applied());
   }
 }
 
@@ -234,6 +247,119 @@ TEST_CASE("what is odd but has one meaning loads with one warning") {
     REQUIRE(tree.warnings.size() == 1);
     CHECK_THAT(tree.warnings[0], ContainsSubstring(edit.message));
   }
+}
+
+/// The edit must give one warning, and otherwise the robot of `twin`.
+void check_warned_and_like(const Edit& edit, const Edit& twin, const ModelOptions& options) {
+  INFO(edit.to);
+  const model::Tree tree = tree_of(edit.applied(), options);
+  CHECK(fingerprint(tree) == fingerprint(tree_of(twin.applied(), options)));
+  INFO(joined(tree.warnings, "\n"));
+  REQUIRE(tree.warnings.size() == 1);
+  CHECK_THAT(tree.warnings[0], ContainsSubstring(edit.message));
+}
+
+std::string inertial_of(const std::string& mass, const std::string& moments) {
+  return "<inertial><mass value='" + mass + "'/><inertia " + moments + "/></inertial>";
+}
+
+TEST_CASE("a misplaced or misspelt origin, mass or damping gets a warning") {
+  const std::string child = R"(<child link="forearm"/>)";
+  const std::vector<Edit> additions = {
+      after(kLink, "<origin xyz='0 0 1'/>", "'origin' is ignored inside 'link'"),
+      after(kLink, "<orign rpy='0 0 1'/>", "'orign' is ignored"),
+      after(kLink, "<mas value='1'/>", "'mas' is ignored"),
+      after(kLink, "<collision><mass value='1'/></collision>", "'mass' is ignored inside 'collision'"),
+      after(kLink, "<physics mass='1'/>", "mass is ignored on 'physics'"),
+      {kLink, "<link name='forearm' mass='2'>", "mass is ignored on 'link'"},
+      {kLink, "<link name='forearm' xyz='0 0 1'>", "xyz is ignored on 'link'"},
+      after(kAxis, "<mass value='1'/>", "'mass' is ignored inside 'joint'"),
+      {child, "<child link='forearm'><mimic joint='shoulder'/></child>", "'mimic' is ignored inside 'child'"},
+      after(kAxis, "<dynamics dampening='1'/>", "no damping, and the attribute 'dampening' is ignored"),
+      after(kAxis, "<damping value='1'/>", "'damping' is ignored inside 'joint'"),
+      after(kAxis, "<dynamics><damping>1</damping></dynamics>", "'damping' is ignored inside 'dynamics'"),
+      after(kAxis, "<joint_properties damping='1'/>", "damping is ignored on 'joint_properties'"),
+      {R"(name="elbow")", R"(name="elbow" damping="1")", "damping is ignored on 'joint'"},
+      in_robot("<origin xyz='0 0 1'/>", "'origin' is ignored inside 'robot'"),
+      in_robot("<mass value='1'/>", "'mass' is ignored inside 'robot'"),
+      in_robot("<dynamics damping='1'/>", "'dynamics' is ignored inside 'robot'"),
+      {R"(ixy="0.001")", R"(ixy="0.001" iyx="0.002")", "ixy and iyx of <inertia> differ"},
+  };
+  for (const Edit& edit : additions) check_warned_and_like(edit, in_robot(""), {.damping = true});
+
+  const std::string centre = R"(<origin xyz="0.15 -0.02 0.04" rpy="0 0 0"/>)";
+  const std::vector<Edit> replacements = {
+      {kOrigin, std::string("<calibration>") + kOrigin + "</calibration>", "'origin' is ignored inside 'calibration'"},
+      {kAxis, "<anchor xyz='0 0 0.1'/>", "'anchor' is ignored, and there is no <axis>"},
+      {centre, "<com>0.15 0 0</com>", "'com' is ignored inside 'inertial'"},
+  };
+  for (const Edit& edit : replacements) check_warned_and_like(edit, {edit.from, ""}, {});
+  CHECK(tree_of(after(kAxis, "<dynamics dampening='1'/>").applied()).warnings.empty());
+  CHECK(tree_of(after(kLink, "<origin xyz='0 0.0 -0'/>").applied()).warnings.empty());
+}
+
+TEST_CASE("a robot whose moving links have no mass gets a warning") {
+  const std::string hinge = "<joint name='j' type='continuous'><parent link='a'/><child link='b'/></joint></robot>";
+  const std::string urdf =
+      "<robot><link name='a'>" + inertial_of("1", "ixx='1' iyy='1' izz='1'") + "</link><link name='b'/>" + hinge;
+  CHECK_THAT(tree_of(urdf).warnings.at(0), ContainsSubstring("no moving link has mass"));
+  CHECK(tree_of(urdf, {.floating_base = true}).warnings.empty());
+}
+
+TEST_CASE("an impossible inertia is judged by the body that it is part of") {
+  const auto with_antenna = [](const std::string& parent, const std::string& type, const std::string& inertial) {
+    return in_robot("<link name='antenna'>" + inertial + "</link><joint name='glue' type='" + type +
+                    "'><parent link='" + parent + "'/><child link='antenna'/></joint>")
+        .applied();
+  };
+  const std::string tiny = inertial_of("1e-6", "ixx='2e-8' ixy='5e-8' iyy='2e-8' izz='3e-8'");
+  const std::string large = inertial_of("1", "ixx='-1' iyy='1' izz='1'");
+  const std::string hollow = inertial_of("-0.01", "ixx='0' iyy='0' izz='0'");
+  for (const std::string& inertial : {tiny, hollow}) {
+    CHECK_THAT(tree_of(with_antenna("forearm", "fixed", inertial)).warnings.at(0),
+               ContainsSubstring("the body is sound"));
+    CHECK_THAT(refusal_of(with_antenna("forearm", "continuous", inertial)), ContainsSubstring("link 'antenna'"));
+    CHECK(tree_of(with_antenna("forearm", "continuous", inertial), {.locked_joints = {{"glue", 0}}}).nv == 2);
+  }
+  CHECK(tree_of(with_antenna("forearm", "fixed", hollow)).bodies[1].inertia[0] == 1.5 - 0.01);
+  CHECK_THAT(refusal_of(with_antenna("forearm", "fixed", large)), ContainsSubstring("negative principal moment"));
+  const std::string on_base = with_antenna("pedestal", "fixed", large);
+  CHECK_THAT(tree_of(on_base).warnings.at(0), ContainsSubstring("no effect"));
+  CHECK_THAT(refusal_of(on_base, Code::invalid_model, {.floating_base = true}), ContainsSubstring("lenient"));
+}
+
+TEST_CASE("lenient skips each defect, with one warning, and keeps the rest") {
+  const std::vector<Edit> additions = {
+      in_robot("<xacro:camera port='none'/>", "'xacro:camera' is unexpanded"),
+      in_robot(inertial_of("1", "ixx='1' iyy='1' izz='1'"), "<inertial> does not belong"),
+      in_robot("<link/>", "no name"),
+      after(kAxis, "<mimic joint='gone' multiplier='2' offset='1'/>", "unknown joint 'gone'"),
+      after(kAxis, "<mimic joint='elbow' multiplier='2'/>", "in the end, itself"),
+      after(kAxis, "<mimic joint='shoulder' multiplier='2' offset='x'/>", "a coordinate of its own"),
+      after(kAxis, "<dynamics damping='-1'/>", "negative"),
+      after(kOrigin, "<origin xyz='1 1 1'/>", "second <origin>"),
+      after("</robot>", "<robot/>", "follows </robot>"),
+  };
+  const ModelOptions options = {.damping = true, .friction = true, .lenient = true};
+  for (const Edit& edit : additions) check_warned_and_like(edit, in_robot(""), options);
+  check_warned_and_like({kAxis, "<axis xyz='0 0 0'/>", "the axis is x"}, {kAxis, ""}, options);
+  check_warned_and_like({kOrigin, "<orgin xyz='0 0 1'/>", "Write <origin>"}, {kOrigin, ""}, options);
+  for (const char* mass : {"${m}", "-1.5"}) {
+    const model::Tree tree = tree_of(with_mass(mass).applied(), options);
+    CHECK(tree.bodies[1].inertia == model::InertialParameters{});
+    CHECK_THAT(tree.warnings.at(0), ContainsSubstring("the link has no mass"));
+  }
+  CHECK(tree_of(Edit{R"(ixx="0.011")", ""}.applied(), options).bodies[1].inertia[0] == 1.5);
+  // A later fault that lenient cannot pass: offering it would be a remedy that does not work.
+  CHECK_THAT(refusal_of(in_robot("<xacro:hand/><link name='finger'/>").applied()),
+             ContainsSubstring("xacro:hand") && !ContainsSubstring("lenient"));
+}
+
+TEST_CASE("a name cannot steer the terminal") {
+  const std::string name = "a&#27;[2J&#x9B;&#x202E;&#x2066;é", shown = R"(a\x1b[2J\u009b\u202e\u2066é)";
+  CHECK_THAT(draw(tree_of(Edit{"forearm", name}.applied())), ContainsSubstring(shown));
+  CHECK_THAT(refusal_of(replaced(with_mass("x").applied(), "forearm", name)), ContainsSubstring(shown));
+  CHECK_THROWS_WITH(model::load_urdf_text("", "\x9B\x1B\xC0\x9B", {}), ContainsSubstring(R"(\x9b\x1b\xc0\x9b: )"));
 }
 
 TEST_CASE("a file of another kind is told what it is") {

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "loading.hpp"
+#include "model/random_pose.hpp"
 #include "posture.hpp"
 #include "support/random_robot.hpp"
 
@@ -130,7 +131,7 @@ TEST_CASE("the drawing shows the tree with masses, limits and indices") {
     `-wheel (continuous) q[13] v[12] -> disc, 1.2 kg
       `-plunger (prismatic) = 0.08 * wheel + 0.03 -> piston, 0.9 kg, with tip
 )");
-  CHECK_THAT(draw(tree_of(replaced(gadget(), "sled", "&#27;[2J"))), ContainsSubstring("-> ?[2J,"));
+  CHECK_THAT(draw(tree_of(replaced(gadget(), "sled", "&#27;[2J"))), ContainsSubstring(R"(-> \x1b[2J,)"));
 }
 
 TEST_CASE("floating_base adds one free joint, unless the file starts with one") {
@@ -173,6 +174,62 @@ TEST_CASE("a bad <dynamics> or <mimic> blocks only the loads that use it") {
   CHECK(tree_of(case_text("mimic_cycle.urdf"), {.uncouple_mimic = true}).nv == 2);
 }
 
+TEST_CASE("a follower can be locked together with its leader") {
+  const double following = -0.56 * 0.5 - 0.01;
+  const model::Tree implied = tree_of(gadget(), {.locked_joints = {{"wheel", 0.5}}});
+  for (const double position : {following, 0.3}) {
+    const model::Tree tree = tree_of(gadget(), {.locked_joints = {{"wheel", 0.5}, {"a_flap", position}}});
+    CHECK_THAT(tree.warnings.at(0), ContainsSubstring("in place of following joint 'wheel'"));
+    CHECK((largest_difference(tree.bodies[0].inertia, implied.bodies[0].inertia) < 1e-12) == (position == following));
+  }
+}
+
+TEST_CASE("an extra frame is where a link on a fixed joint would be") {
+  const std::string fixed =
+      "<link name='probe'/><joint name='weld' type='fixed'><parent link='tip'/><child link='probe'/>"
+      "<origin xyz='0.1 0.2 0.3' rpy='0.4 -0.5 0.6'/></joint></robot>";
+  const model::Tree twin = tree_of(replaced(gadget(), "</robot>", fixed));
+  const model::Frame& wanted = *std::ranges::find(twin.frames, "probe", &model::Frame::name);
+  const model::Tree tree = tree_of(gadget(), {.extra_frames = {{"probe", "tip", {0.1, 0.2, 0.3}, {0.4, -0.5, 0.6}}}});
+  CHECK(tree.frames.back().body == wanted.body);
+  CHECK(largest_difference(tree.frames.back().placement.position, wanted.placement.position) < 1e-15);
+  CHECK(largest_difference(tree.frames.back().placement.rotation, wanted.placement.rotation) < 1e-15);
+  CHECK(fingerprint(tree) == fingerprint(tree_of(gadget())));
+}
+
+TEST_CASE("joints report their links and the joint above, whatever their order") {
+  const model::Tree tree = tree_of(gadget(), {.joint_order = {"wheel", "rotor", "skid", "tether", "rail", "turret"}});
+  std::vector<int> parents;
+  for (const JointInfo& joint : tree.joints) parents.push_back(joint.parent_joint);
+  CHECK(parents == std::vector{4, 3, 5, 5, 5, -1});
+  CHECK(tree.joints[0].parent == "carriage");
+  CHECK(tree.joints[0].link == "disc");
+}
+
+TEST_CASE("random poses fill the limits, and have unit quaternions") {
+  const auto range_under = [](const std::string& limit) {
+    const model::Tree tree = tree_of(replaced(case_text("clean.urdf"), R"(lower="-2" upper="2")", limit));
+    Uniform uniform(1);
+    Numbers drawn(500);
+    for (double& q : drawn) q = random_pose(tree, uniform)[1];
+    return Numbers{std::ranges::min(drawn), std::ranges::max(drawn)};
+  };
+  const double pi = std::acos(-1.0);
+  const std::map<std::string, Numbers> ranges = {
+      {"lower='1' upper='3'", {1, 3}},           {"lower='2' upper='2'", {2, 2}}, {"", {-pi, pi}},
+      {"lower='-1e16' upper='1e16'", {-pi, pi}}, {"lower='5'", {5, 5 + 2 * pi}},  {"upper='0'", {-2 * pi, 0}}};
+  for (const auto& [limit, wanted] : ranges) {
+    CAPTURE(limit);
+    const Numbers range = range_under(limit);
+    CHECK((range[0] >= wanted[0] && range[1] <= wanted[1]));
+    CHECK(largest_difference(range, wanted) < 0.1);
+  }
+  Uniform uniform(2);
+  const Numbers q = random_pose(tree_of(gadget()), uniform);
+  REQUIRE(q.size() == 14);
+  CHECK(std::hypot(std::hypot(q[7], q[8]), std::hypot(q[9], q[10])) == Approx(1));
+}
+
 TEST_CASE("bad options are refused by name") {
   const std::vector<std::pair<ModelOptions, std::string>> cases = {
       {{.gravity = {0, 0, NAN}}, "gravity"},
@@ -187,6 +244,8 @@ TEST_CASE("bad options are refused by name") {
       {{.locked_joints = {{"a_flap", 0}}}, "mimics joint 'wheel'"},
       {{.locked_joints = {{"tether", 1}}}, "only be locked at 0"},
       {{.locked_joints = {{"rail", INFINITY}}}, "finite position"},
+      {{.extra_frames = {{"tip", "hub"}}}, "'tip' is taken"},
+      {{.extra_frames = {{"probe", "hub", {0, NAN, 0}}}}, "finite numbers"},
   };
   for (const auto& [options, message] : cases) {
     CHECK_THAT(refusal_of(gadget(), Code::invalid_argument, options), ContainsSubstring(message));

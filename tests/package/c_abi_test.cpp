@@ -105,6 +105,41 @@ TEST_CASE("C reaches every row of the registry", "[registry]") {
   CHECK(count == algorithms().size());
 }
 
+TEST_CASE("C reaches a model's limits, random poses, extra frames and lenient") {
+  const std::string urdf = R"(<robot><link name="a"/><link name="b"/><xacro:camera/><joint name="j" type="prismatic">
+    <parent link="a"/><child link="b"/><limit lower="1" upper="2" effort="3" velocity="4"/></joint></robot>)";
+  Handles c;
+  const auto load = [&] { return dynjit_model_from_string(urdf.data(), urdf.size(), c.for_model, &c.model); };
+  refused(load(), DYNJIT_INVALID_MODEL, "lenient");
+  const char *const name = "tip", *const link = "b";
+  const std::array<double, 6> offset = {0, 0.5, 0, 0, 0, 1};
+  ok(dynjit_options_set_int(c.for_model, "lenient", 1));
+  ok(dynjit_options_set_strings(c.for_model, "extra_frames", &name, 1));
+  ok(dynjit_options_set_strings(c.for_model, "extra_frame_links", &link, 1));
+  refused(load(), DYNJIT_INVALID_ARGUMENT, "six numbers");
+  ok(dynjit_options_set_doubles(c.for_model, "extra_frame_offsets", offset.data(), offset.size()));
+  ok(load());
+
+  const dynjit_joint_info& joint = *dynjit_model_joint(c.model, 0);
+  CHECK((joint.effort == 3 && joint.velocity == 4 && joint.parent_joint == -1));
+  CHECK(std::string(joint.parent) + joint.link == "ab");
+  double wanted = 0;
+  for (const auto limit : {dynjit_model_lower, dynjit_model_upper, dynjit_model_effort, dynjit_model_max_velocity}) {
+    double got = 0;
+    ok(limit(c.model, &got, 1));
+    CHECK(got == ++wanted);
+  }
+  const Model twin =
+      Model::from_string(urdf, {.lenient = true, .extra_frames = {{name, link, {0, 0.5, 0}, {0, 0, 1}}}});
+  std::vector<double> q(3);
+  ok(dynjit_model_random_configuration(c.model, 3, 7, q.data(), q.size()));
+  CHECK(q == twin.random_configuration(3, 7));
+  refused(dynjit_model_random_configuration(c.model, -1, 7, q.data(), 0), DYNJIT_INVALID_ARGUMENT, "0 or more");
+  ok(dynjit_options_set_strings(c.for_kernel, "frames", &name, 1));
+  c.compile("frame_pose");
+  check_same_kernel(c.kernel, twin, "frame_pose", {.frames = {name}});
+}
+
 TEST_CASE("options set by name act as C++'s fields do") {
   Handles c;
   const std::array gravity = {1.0, 2.0, -3.0};

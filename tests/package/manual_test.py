@@ -2,10 +2,14 @@
 
 import os
 import re
+import shutil
 
 from harness import BUILD, ROOT, ProgramTest
 
 PAGES = ["README.md", "docs/command-line.md", "docs/c-api.md"]
+
+# As a user's project may compile them.
+STRICT = ("-Wall", "-Wextra", "-Werror", "-Wno-unused")
 
 # These would run this test again, or compile the library anew. CI runs the make targets, and
 # `tools/build-wheel.sh --check` the pip command.
@@ -48,11 +52,27 @@ class Manual(ProgramTest):
         for place, block in programs.items():
             with self.subTest(place):
                 (self.folder / f"block.{language}").write_text(as_program(block))
-                self.execute(compiler, standard, f"block.{language}", *library, "-o", "block")
+                self.execute(compiler, standard, *STRICT, f"block.{language}", *library, "-o", "block")
                 self.execute(self.folder / "block")
 
     def test_cpp_blocks(self):
         self.check_programs("cpp", os.environ.get("CXX", "c++"), "-std=c++20")
+
+    def test_any_option_can_be_left_out_of_an_initialiser_with_no_warning(self):
+        (self.folder / "options.cpp").write_text("""#include <dynjit/cache.hpp>
+#include <dynjit/dynjit.hpp>
+#include <dynjit/gpu.hpp>
+dynjit::ModelOptions model = {.floating_base = true};
+dynjit::ModelOptions lists = {.precompile = {{.algorithm = "step"}}, .extra_frames = {{.name = "a", .link = "b"}}};
+dynjit::KernelOptions kernel = {.f_ext = true};
+dynjit::GpuOptions gpu = {.block_size = 64};
+dynjit::Executor executor = {.threads = 1};
+dynjit::CacheFilter by_key = {.key_prefix = "a"}, by_robot = {.robot = "arm"};
+dynjit::CachePruning by_size = {.max_bytes = 1};
+dynjit::gpu::TuneOptions tuning = {.steps = 1};
+""")
+        for compiler in filter(shutil.which, {os.environ.get("CXX", "c++"), "clang++"}):
+            self.execute(compiler, "-std=c++20", *STRICT, "-fsyntax-only", f"-I{ROOT}/include", "options.cpp")
 
     def test_c_blocks(self):
         self.check_programs("c", os.environ.get("CC", "cc"), "-std=c99")

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "commands.hpp"
 #include "input_text.hpp"
@@ -21,6 +22,32 @@ void enable_optional_inputs(const std::vector<JsonArray>& given, KernelOptions& 
     if (array.name == "f_ext") options.f_ext = true;
     if (array.name == "f_ext_path") options.f_ext_path = true;
     if (has(kParameters, array.name) && !has(options.parameters, array.name)) options.parameters.push_back(array.name);
+  }
+}
+
+/// The first extent of an array that has one axis more than a sample. It only chooses what is compiled first.
+std::int64_t likely_batch(const std::vector<JsonArray>& given, const std::string& algorithm) {
+  std::map<std::string, std::size_t> sample_rank;
+  for (const AlgorithmInfo& row : algorithms()) {
+    const auto is_named = [&](const std::string& name) {
+      return !name.empty() && algorithm.find(name) != std::string::npos;
+    };
+    if (!is_named(row.name) && !is_named(row.alias)) continue;
+    for (const ArgumentInfo& input : row.inputs)
+      sample_rank[input.name] = std::max(sample_rank[input.name], input.shape.size());
+  }
+  for (const JsonArray& array : given) {
+    const auto rank = sample_rank.find(array.name);
+    if (rank != sample_rank.end() && array.shape.size() == rank->second + 1) return array.shape[0];
+  }
+  return 1;
+}
+
+void draw_within_limits(const Model& model, std::uint64_t seed, HostBatch& batch) {
+  for (HostArray& input : batch.inputs) {
+    if (input.name() == "q" || input.name() == "q0" || input.name() == "q1") {
+      input.assign(model.random_configuration(batch.extents.batch, seed++));
+    }
   }
 }
 
@@ -132,15 +159,18 @@ void run_and_print(const AnyKernel& kernel, HostBatch batch, bool with_inputs) {
 
 void eval_command(const Request& request) {
   const Model model = load_model(request);
+  Request completed = request;
   if (!request.input) {
-    const AnyKernel kernel = prepare_kernel(model, request);
-    return run_and_print(kernel, random_batch(model, kernel, request.extents, request.seed, request.kernel),
-                         request.with_inputs);
+    completed.kernel.gpu.first_batch = request.extents.batch;
+    const AnyKernel kernel = prepare_kernel(model, completed);
+    HostBatch batch = random_batch(model, kernel, request.extents, request.seed, request.kernel);
+    if (request.within_limits) draw_within_limits(model, request.seed, batch);
+    return run_and_print(kernel, std::move(batch), request.with_inputs);
   }
   const std::string label = input_label(*request.input);
   const std::vector<JsonArray> given = parse_json_arrays(read_input_text(*request.input), label, request.dtype);
-  Request completed = request;
   enable_optional_inputs(given, completed.kernel);
+  completed.kernel.gpu.first_batch = likely_batch(given, request.algorithms.front());
   const AnyKernel kernel = prepare_kernel(model, completed);
   run_and_print(kernel, InputBinder(model, kernel, given, label).bind(), request.with_inputs);
 }

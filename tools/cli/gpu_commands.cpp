@@ -17,6 +17,7 @@ JsonValue report_as_json(const gpu::CompileReport& report) {
           {"architecture", report.architecture},
           {"tier", name_of(report.tier)},
           {"cache_hit", report.cache_hit},
+          {"stored", report.stored},
           {"seconds", report.seconds},
           {"operations", report.operations},
           {"instructions", report.instructions},
@@ -104,15 +105,23 @@ void compile_command(const Request& request) {
   std::vector<std::string> architectures = request.architectures;
   if (architectures.empty()) architectures.emplace_back();
   JsonValue list = JsonValue::array();
+  int lost = 0;
   for (const std::string& algorithm : request.algorithms) {
     for (const std::string& architecture : architectures) {
       if (isatty(STDERR_FILENO) != 0) note("compiling {}...", printable(algorithm));
       const gpu::CompileReport report = gpu::compile(model, algorithm, request.dtype, request.kernel, architecture);
+      lost += report.stored ? 0 : 1;
       list.push_back(report_as_json(report));
       if (!request.json) print_compile_report(report, request.report);
     }
   }
   if (request.json) print_json_value(list);
+  if (lost > 0) {
+    fail(Code::io,
+         "the cache did not keep {} of {} kernels. Set DYNJIT_CACHE_DIR to a folder of your own with free space, and "
+         "DYNJIT_CACHE_MAX_BYTES, if set, to more than they need",
+         lost, list.size());
+  }
 }
 
 void emit_command(const Request& request) {

@@ -61,6 +61,7 @@ void declare_eval(CLI::App& app, Request& request) {
   CLI::Option* random = flags.count("--random", request.extents.batch, 0, "Use N random samples")->excludes(input);
   flags.count("--seed", request.seed, 0, "Of the random samples (default 0)")->needs(random);
   flags.count("--steps", request.extents.steps, 0, "Of a random rollout (default 10)")->needs(random);
+  flags.toggle("--within-limits", request.within_limits, "Draw q within the joints' limits")->needs(random);
   flags.toggle("--with-inputs", request.with_inputs, "Print the inputs too");
   flags.toggle("--json", request.json, "Changes nothing: eval always prints JSON");
   command.callback([&request, input, random] {
@@ -219,7 +220,7 @@ int main(int argc, char** argv) {
   } catch (const std::bad_alloc&) {
     std::fputs("dynjit: error: out of memory; use a smaller batch or input\n", stderr);
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "dynjit: error: %s\n", error.what());
+    std::fprintf(stderr, "dynjit: error: %s\n", dynjit::cli::printable_lines(error.what()).c_str());
   }
   return dynjit::cli::kExitRefused;
 }

@@ -2,12 +2,12 @@
 
 namespace dynjit::cli {
 
-std::string printable(std::string_view text) {
+std::string printable_lines(std::string_view text) {
   std::string shown;
-  for (const unsigned char byte : text) {
-    shown += byte < ' ' || byte == 0x7F ? fmt::format("\\x{:02x}", byte) : std::string(1, static_cast<char>(byte));
+  for (std::size_t end = 0; (end = text.find('\n')) != std::string_view::npos; text.remove_prefix(end + 1)) {
+    shown += printable(text.substr(0, end)) + '\n';
   }
-  return shown;
+  return shown + printable(text);
 }
 
 std::string in_quotes(std::string_view text) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "dynjit/error.hpp"
+#include "dynjit/text.hpp"
 
 namespace dynjit::cli {
 
@@ -22,8 +23,8 @@ inline std::string joined(const std::vector<std::string>& parts, std::string_vie
   return fmt::format("{}", fmt::join(parts, separator));
 }
 
-/// Users' text with control characters escaped, so that it cannot steer the terminal.
-std::string printable(std::string_view text);
+/// `printable`, but with its line breaks kept.
+std::string printable_lines(std::string_view text);
 
 /// `printable`, in quotes and cut short if long.
 std::string in_quotes(std::string_view text);

@@ -24,6 +24,7 @@ struct Request {
   bool with_inputs = false;
   Extents extents = {.batch = 1024, .steps = 10};  ///< Of random inputs.
   std::uint64_t seed = 0;
+  bool within_limits = false;
   double bench_seconds = 1;
   bool both_dtypes = true;  ///< No --dtype was given, so selftest checks both.
 

@@ -133,6 +133,7 @@ class SelfTest {
         (options.f_ext || options.f_ext_path || has_trait(algorithm, &AlgorithmInfo::needs_frames))) {
       options.frames = {request_.robot ? model_.frames().back() : "tool"};
     }
+    options.gpu.first_batch = request_.extents.batch;
     options.executor = Executor::reference();
     std::optional<Expectation> expectation;
     std::string refusal;

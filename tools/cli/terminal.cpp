@@ -25,12 +25,12 @@ void flush_results() {
 }
 
 void write_note(std::string_view line) {
-  const std::string text = fmt::format("dynjit: {}\n", line);
+  const std::string text = fmt::format("dynjit: {}\n", printable_lines(line));
   std::fwrite(text.data(), 1, text.size(), stderr);
 }
 
 void print_json_value(const JsonValue& value) {
-  write_result(value.dump(2, ' ', false, JsonValue::error_handler_t::replace) + '\n');
+  write_result(value.dump(2, ' ', /*ensure_ascii=*/true, JsonValue::error_handler_t::replace) + '\n');
 }
 
 void print_text_table(const TextTable& rows) {

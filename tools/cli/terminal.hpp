@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "messages.hpp"
+
 namespace dynjit::cli {
 
 using JsonValue = nlohmann::ordered_json;
@@ -19,7 +21,7 @@ void write_note(std::string_view line);
 
 template <class... Args>
 void print_line(fmt::format_string<Args...> format, Args&&... args) {
-  write_result(fmt::format(format, std::forward<Args>(args)...) + '\n');
+  write_result(printable_lines(fmt::format(format, std::forward<Args>(args)...)) + '\n');
 }
 
 template <class... Args>

@@ -6,6 +6,7 @@
 #include "backends/cuda/executor.hpp"
 #include "backends/cuda/layout.hpp"
 #include "backends/cuda/loaded_kernel.hpp"
+#include "cache/store.hpp"
 
 namespace dynjit::cuda {
 namespace {
@@ -62,7 +63,8 @@ gpu::CompileReport compile(const Recipe& recipe, const KernelOptions& options, s
           .code_bytes = code_bytes(variant.binary.cubin),
           .serial_loads = counts.serial_loads,
           .warps_at_work = share_of(counts.issued, counts.longest_path * variant.launch.useful_warps),
-          .lanes_at_work = share_of(counts.instructions * variant.launch.samples_per_block, counts.issued * kWarpSize)};
+          .lanes_at_work = share_of(counts.instructions * variant.launch.samples_per_block, counts.issued * kWarpSize),
+          .stored = variant.cache_hit || cache::Store().find(variant.address).has_value()};
 }
 
 std::string source_text(const Recipe& recipe, const KernelOptions& options, std::string_view architecture) {
