@@ -5,6 +5,8 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "dynjit/interrupt.hpp"
 
@@ -15,6 +17,8 @@ namespace nb = nanobind;
 /// While one lives, other threads run, and so do signal handlers. One that raises, as on Ctrl-C, ends the work.
 class LongWork {
   static bool a_handler_raised() {
+    // Only the main thread runs handlers, and another would abort if it asked for the GIL while Python exits.
+    if (syscall(SYS_gettid) != getpid()) return false;
     const nb::gil_scoped_acquire held;
     return PyErr_CheckSignals() != 0;
   }

@@ -1,8 +1,11 @@
 """Ctrl-C in a long call. Each test sees from the work left undone that the call stopped, and not from a clock."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
-from conftest import interrupted, signalled
+from conftest import ROBOTS, interrupted, signalled
 from numpy.testing import assert_array_equal
 
 UNWRITTEN = 0.0
@@ -56,3 +59,19 @@ def test_compiling_for_the_cpu_stops(quadruped):
     with interrupted():
         kernel.prepare("float32")
     assert not kernel._compiled
+
+
+def test_python_may_exit_while_another_thread_is_in_a_long_call():
+    """That thread must not ask for the GIL while the interpreter is taken down, which `lingering` makes slow."""
+    code = f"""
+import threading, time, numpy as np, dynjit
+class Lingering:
+    def __del__(self, sleep=time.sleep):
+        sleep(0.3)
+time.lingering = Lingering()
+kernel = dynjit.load({str(ROBOTS / "arm.urdf")!r}).kernel("energy", outputs="kinetic", executor="reference")
+q, out = np.broadcast_to(np.ones(7), (10_000_000, 7)), np.zeros(10_000_000)
+threading.Thread(target=kernel, args=(q, q), kwargs=dict(out=out), daemon=True).start()
+while not out[0]:
+    time.sleep(0.01)"""
+    subprocess.run([sys.executable, "-c", code], check=True, timeout=120)
