@@ -103,6 +103,15 @@ def test_a_bad_extra_frame_is_refused(frames, error, message):
         dynjit.load(ARM, extra_frames=frames)
 
 
+def test_lenient_skips_what_is_otherwise_refused(arm):
+    text = ARM.read_text().replace("</robot>", '<xacro:gripper xmlns:xacro="x"/></robot>')
+    with pytest.raises(ValueError, match="lenient"):
+        dynjit.from_string(text)
+    model = dynjit.from_string(text, lenient=True)
+    assert "xacro" in model.warnings[0]
+    assert_array_equal(model.gravity_torque(np.ones(7)), arm.gravity_torque(np.ones(7)))
+
+
 def test_a_rollout_takes_a_wrench_for_each_step(arm):
     q, v, tau, _, path = arm.kernel("rollout", f_ext_path=True, frames="tool").random_inputs(steps=3).values()
     found = arm.rollout(q, v, tau, 0.01, f_ext_path=path, frames="tool")
