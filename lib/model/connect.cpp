@@ -29,6 +29,10 @@ class NameIndex {
 
   int find(std::string_view name, std::string_view role, const Place& place) const {
     if (const auto found = indices_.find(name); found != indices_.end()) return found->second;
+    if (++misses_ > kMissesWithAdvice) {
+      report_.refuse(place, "<{0}> names an unknown {1} {2}. Correct the name, or add that {1}", role, what_,
+                     in_quotes(name));
+    }
     std::vector<std::string> known;
     known.reserve(indices_.size());
     for (const auto& entry : indices_) known.emplace_back(entry.first);
@@ -40,9 +44,13 @@ class NameIndex {
   }
 
  private:
+  /// Reading goes on past an unknown leader, and each search for near matches compares every name.
+  static constexpr int kMissesWithAdvice = 3;
+
   std::map<std::string_view, int> indices_;
   std::string_view what_;
   const Report& report_;
+  mutable int misses_ = 0;
 };
 
 /// Drake's and Gazebo's files hang a robot from "world" without declaring that link.

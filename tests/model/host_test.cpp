@@ -125,6 +125,14 @@ TEST_CASE("warnings past the first hundred are counted") {
   CHECK(tree.warnings.back() == "robot.urdf: and 30 more warnings");
 }
 
+TEST_CASE("near matches are sought for only the first few unknown leaders") {
+  const std::string urdf = chain_of(50, "revolute", [](int) { return "<mimic joint='gone'/>"; });
+  const model::Tree tree = tree_of(urdf, {.lenient = true});
+  CHECK(tree.nv == 50);
+  CHECK_THAT(tree.warnings.at(0), ContainsSubstring("the nearest are"));
+  CHECK_THAT(tree.warnings.at(49), ContainsSubstring("unknown joint 'gone'. Correct"));
+}
+
 TEST_CASE("a decimal-comma locale changes nothing") {
   const std::string expected = observed_load();
   setenv("LOCPATH", DYNJIT_TEST_LOCALES, 1);
