@@ -2,6 +2,7 @@
 #pragma once
 
 #include "algorithms/frames.hpp"
+#include "algorithms/parts/origins.hpp"
 #include "spatial/lie_jacobians.hpp"
 
 namespace dynjit::algo {
@@ -16,11 +17,14 @@ struct FrameError {
 template <class T>
 FrameError<T> frame_error(const Robot<T>& robot, const JointPoses<T>& X_PB, const FramePoses<T>& targets) {
   const Kinematics<T> k = kinematics(robot, X_PB, Axes::of_world);
+  const std::vector<FinePoint<T>> origins = base_origins(robot, X_PB);
   FrameError<T> result{{robot, 1}, {robot, robot.nv()}};
   for_each_jacobian(robot, X_PB, ReferenceFrame::local_world_aligned, [&](int f, const auto& columns) {
-    const Pose<T> X_WF = k.world_pose_of(robot.settings.frames[f]), X_WT = targets.at(f);
-    const Displacement<T> back{{}, Quaternion<T>::of(X_WT.rotation * X_WF.rotation.transposed())};
-    result.error.add(f, 0, {{X_WF.position - X_WT.position, -logarithm(back).angular}});
+    const Frame& frame = robot.settings.frames[f];
+    const Pose<T> X_AF = k.pose_of(frame), X_WT = targets.at(f);
+    const Vec3<T> offset = (of_body(origins, frame.body) - FinePoint<T>{X_WT.position}) + X_AF.position;
+    const Displacement<T> back{{}, Quaternion<T>::of(X_WT.rotation * X_AF.rotation.transposed())};
+    result.error.add(f, 0, {{offset, -logarithm(back).angular}});
 
     const auto by_turn = [&](const Vec3<T>& w) { return logarithm_rate(back, {{{}, w}}).angular; };
     const Mat3<T> J_log = Mat3<T>{{by_turn({1, 0, 0}), by_turn({0, 1, 0}), by_turn({0, 0, 1})}}.transposed();

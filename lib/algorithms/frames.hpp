@@ -20,7 +20,7 @@ void for_each_jacobian(const Robot<T>& robot, const JointPoses<T>& X_PB, Referen
     const Frame& frame = robot.settings.frames[f];
     ir::enter_strand<T>(frame.body == kWorld ? 0 : robot.skeleton.bodies[frame.body].limb);
     const Pose<T> X_AF = k.pose_of(frame);
-    const Vec3<T> origin = reference == ReferenceFrame::world ? -k.X_WA.position : X_AF.position;
+    const Vec3<T> origin = reference == ReferenceFrame::world ? -of_body(k.X_WA, frame.body).position : X_AF.position;
     std::vector<JacobianColumn<T>> columns;
     for (const int d : robot.skeleton.support(frame.body)) {
       const Dof& dof = robot.skeleton.dofs[d];
@@ -93,12 +93,17 @@ FramePoses<T> frame_pose(const Robot<T>& robot, const JointPoses<T>& X_PB) {
 }
 
 template <class T>
-Matrix<T> frame_jacobian(const Robot<T>& robot, const JointPoses<T>& X_PB) {
+Matrix<T> frame_jacobian(const Robot<T>& robot, const JointPoses<T>& X_PB, ReferenceFrame reference) {
   FrameRows<T> J(robot, robot.nv());
-  for_each_jacobian(robot, X_PB, robot.settings.reference_frame, [&](int f, const auto& columns) {
+  for_each_jacobian(robot, X_PB, reference, [&](int f, const auto& columns) {
     for (const auto& [dof, S] : columns) J.add(f, dof.coordinate, S);
   });
   return J;
+}
+
+template <class T>
+Matrix<T> frame_jacobian(const Robot<T>& robot, const JointPoses<T>& X_PB) {
+  return frame_jacobian(robot, X_PB, robot.settings.reference_frame);
 }
 
 template <class T>

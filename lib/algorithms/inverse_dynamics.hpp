@@ -58,7 +58,7 @@ std::vector<Force<T>> body_forces(const Robot<T>& robot, const JointPoses<T>& X_
       if (frame.body == kWorld) continue;
       Pose<T> X_BR = lift<T>(frame.X_BF);  // R is the wrench's frame.
       if (reference == ReferenceFrame::local_world_aligned) X_BR.rotation = k.X_AB[frame.body].rotation.transposed();
-      if (reference == ReferenceFrame::world) X_BR = (k.X_WA * k.X_AB[frame.body]).inverse();
+      if (reference == ReferenceFrame::world) X_BR = (k.X_WA[frame.body] * k.X_AB[frame.body]).inverse();
       F[frame.body] += -(X_BR * robot.f_ext[i]);
     }
   }

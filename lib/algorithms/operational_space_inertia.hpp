@@ -9,7 +9,13 @@ namespace dynjit::algo {
 template <class T>
 Vector<T> operational_space_inertia(const Robot<T>& robot, const JointPoses<T>& X_PB) {
   const Factor<T> factor = articulated_factor(robot, X_PB);
-  const Matrix<T> J = frame_jacobian(robot, X_PB);
+  // About a distant origin the mobility is too ill-conditioned to invert, so that is done at the frame.
+  const auto is_near = [&](const Frame& frame) { return robot.skeleton.stays_near_origin(frame.body); };
+  const bool needs_shift =
+      robot.settings.reference_frame == ReferenceFrame::world && !std::ranges::all_of(robot.settings.frames, is_near);
+  const Matrix<T> J =
+      frame_jacobian(robot, X_PB, needs_shift ? ReferenceFrame::local_world_aligned : robot.settings.reference_frame);
+  const FramePoses<T> poses = needs_shift ? frame_pose(robot, X_PB) : FramePoses<T>{};
   Vector<T> Lambda;
   for (int first_row = 0; first_row < J.rows; first_row += 6) {
     // With Z = L^-T J^T, which keeps J's zeros, the mobility is Z^T D^-1 Z.
@@ -23,7 +29,10 @@ Vector<T> operational_space_inertia(const Robot<T>& robot, const JointPoses<T>& 
         for (int j = 0; j <= i; ++j) mobility(i, j) += weighted * Z[j][k];
       }
     }
-    Lambda = concatenated(Lambda, Factor<T>::of(mobility, Sparsity::dense(6)).inverse().values);
+    const Matrix<T> inverse = Factor<T>::of(mobility, Sparsity::dense(6)).inverse();
+    auto inertia = ArticulatedInertia<T>::symmetric([&](int i, int j) { return inverse(i, j); });
+    if (needs_shift) inertia = shifted(inertia, poses.at(first_row / 6).position);
+    for (int n = 0; n < 36; ++n) Lambda.push_back(inertia.at(n / 6, n % 6));
   }
   return Lambda;
 }

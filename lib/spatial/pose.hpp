@@ -36,6 +36,7 @@ struct JointPose {
   Mat3<T> fixed;
   Mat3<T> moving = Mat3<T>::identity();
   Vec3<T> position;
+  Vec3<T> travel;        ///< The part of `position` that comes from the joint's coordinates.
   bool about_z = false;  ///< Of `moving`.
 
   Vec3<T> to_parent(const Vec3<T>& v) const { return fixed * (moving * v); }

@@ -49,7 +49,8 @@ JointPoses<T> joint_poses(const Robot<T>& robot, const Vector<T>& q) {
       X.moving = {{{{c, -s, 0}, {s, c, 0}, {0, 0, 1}}}};
       X.about_z = true;
     }
-    X.position = lift<T>(body.X_PB.position) + X.fixed * travel;
+    X.travel = X.fixed * travel;
+    X.position = lift<T>(body.X_PB.position) + X.travel;
   });
   return X_PB;
 }

@@ -1,5 +1,8 @@
-// Every body and joint axis in one frame A, whose origin is on the robot, so that its place in the world costs no
-// digits.
+// Every body and joint axis in a frame A whose origin is that of the body's base, so that its place in the world costs
+// no digits. All the bodies below one root share A's axes.
+//
+// Bodies with different bases meet only at slides, whose motions and forces are the same about any origin. So a pass
+// over the tree may treat all these frames as one, provided that it wants only joint forces.
 #pragma once
 
 #include "algorithms/parts/joints.hpp"
@@ -11,34 +14,34 @@ enum class Axes { of_anchor, of_world };
 
 template <class T>
 struct Kinematics {
-  Pose<T> X_WA;
-  std::vector<Pose<T>> X_AB;
-  std::vector<Motion<T>> S;  ///< By dof.
+  std::vector<Pose<T>> X_WA, X_AB;  ///< By body.
+  std::vector<Motion<T>> S;         ///< By dof.
 
-  Pose<T> pose_of(const Frame& frame) const {
-    return (frame.body == kWorld ? X_WA.inverse() : X_AB[frame.body]) * lift<T>(frame.X_BF);
-  }
-  /// Does not pass through A, which would blur a frame that is fixed in the world.
-  Pose<T> world_pose_of(const Frame& frame) const {
-    return frame.body == kWorld ? lift<T>(frame.X_BF) : X_WA * pose_of(frame);
-  }
+  /// A frame that is fixed in the world has the world for its A.
+  Pose<T> pose_of(const Frame& frame) const { return of_body(X_AB, frame.body) * lift<T>(frame.X_BF); }
+  Pose<T> world_pose_of(const Frame& frame) const { return of_body(X_WA, frame.body) * pose_of(frame); }
 };
 
 template <class T>
 Kinematics<T> kinematics(const Robot<T>& robot, const JointPoses<T>& X_PB, Axes axes) {
-  const Skeleton& skeleton = robot.skeleton;
-  Kinematics<T> k{{}, std::vector<Pose<T>>(robot.body_count()), std::vector<Motion<T>>(robot.dof_count())};
-  for (int B = 0; B <= skeleton.anchor; ++B) k.X_AB[B].rotation = (k.X_WA = k.X_WA * X_PB[B]).rotation;
-  if (axes == Axes::of_world) k.X_WA.rotation = Mat3<T>::identity();
-
+  std::vector<Pose<T>> X_WB(robot.body_count());  // Of the bases alone.
   robot.root_to_leaves([&](int B, const Body& body) {
-    if (B > skeleton.anchor) {
-      k.X_AB[B] = of_parent(k.X_AB, body) * X_PB[B];
-    } else if (axes == Axes::of_anchor) {  // A slide above the anchor has no mass, so its position does not matter.
-      k.X_AB[B].rotation =
-          B == skeleton.anchor ? Mat3<T>::identity() : k.X_WA.rotation.transposed() * k.X_AB[B].rotation;
+    if (body.base == B) X_WB[B] = of_parent(X_WB, body) * X_PB[B];
+  });
+
+  Kinematics<T> k{X_WB, std::vector<Pose<T>>(robot.body_count()), std::vector<Motion<T>>(robot.dof_count())};
+  robot.root_to_leaves([&](int B, const Body& body) {
+    const Mat3<T> R_WA = axes == Axes::of_world ? Mat3<T>::identity() : X_WB[body.anchor].rotation;
+    const bool is_world = axes == Axes::of_world && robot.skeleton.shares_world_origin(B);
+    k.X_WA[B] = {R_WA, is_world ? Vec3<T>{} : X_WB[body.base].position};
+    if (body.base != B) {
+      k.X_AB[B] = k.X_AB[body.parent] * X_PB[B];
+    } else if (is_world) {
+      k.X_AB[B] = X_WB[B];
+    } else if (axes == Axes::of_world || B != body.anchor) {
+      k.X_AB[B].rotation = R_WA.transposed() * X_WB[B].rotation;
     }
-    for (int d = body.first_dof; d < body.end_dof; ++d) k.S[d] = k.X_AB[B] * unit_motion<T>(skeleton.dofs[d]);
+    for (int d = body.first_dof; d < body.end_dof; ++d) k.S[d] = k.X_AB[B] * unit_motion<T>(robot.skeleton.dofs[d]);
   });
   return k;
 }

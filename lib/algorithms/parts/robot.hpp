@@ -89,10 +89,15 @@ Robot<U> convert(const Robot<T>& robot, Convert scalar) {
   return result;
 }
 
-/// The entry for a body's parent, where the world's is `of_world`.
+/// The entry for a body, where the world's is `of_world`.
+template <class Item>
+Item of_body(const std::vector<Item>& items, int body, const Item& of_world = {}) {
+  return body == kWorld ? of_world : items[body];
+}
+
 template <class Item>
 Item of_parent(const std::vector<Item>& items, const Body& body, const Item& of_world = {}) {
-  return body.parent == kWorld ? of_world : items[body.parent];
+  return of_body(items, body.parent, of_world);
 }
 
 }  // namespace dynjit::algo

@@ -52,9 +52,10 @@ Sensitivity<T> sensitivity(const Robot<T>& robot, const std::vector<Inertia<T>>&
                            const Vector<T>& v, const Vector<T>& a) {
   std::vector<Motion<T>> V = body_velocities(robot, k, v), A(robot.body_count());
   std::vector<Nudge<T>> nudges(robot.dof_count());
-  const Motion<T> A_world{{-(k.X_WA.rotation.transposed() * robot.gravity), {}}};
   robot.root_to_leaves([&](int B, const Body& body) {
-    const Motion<T> V_P = of_parent(V, body), A_P = of_parent(A, body, A_world);
+    const Motion<T> V_P = of_parent(V, body);
+    const Motion<T> A_P =
+        body.parent != kWorld ? A[body.parent] : Motion<T>{{-(k.X_WA[B].rotation.transposed() * robot.gravity), {}}};
     A[B] = A_P;
     for (int d = body.first_dof; d < body.end_dof; ++d) {
       const Motion<T>& S = k.S[d];

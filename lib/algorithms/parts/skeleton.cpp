@@ -39,12 +39,13 @@ int nonzeros(const Vec3<double>& v) {
   return static_cast<int>(std::count_if(v.xyz.begin(), v.xyz.end(), [](double x) { return std::abs(x) > 1e-15; }));
 }
 
-/// A hinge's frame can lie anywhere on its axis. Each zero in an offset saves operations in every pass.
+/// A hinge's frame can lie anywhere on its axis. Each zero in an offset saves operations in every pass, except in a
+/// base's, which may be far too long to slide the frame by.
 void slide_along_axis(std::vector<Body>& bodies, int index) {
   const Body& body = bodies[index];
   const Vec3<double> axis_P = body.X_PB.rotation.column(2);
   const auto cost = [&](double shift) {
-    int total = body.parent == kWorld ? 0 : nonzeros(body.X_PB.position + shift * axis_P);
+    int total = body.base == index ? 0 : nonzeros(body.X_PB.position + shift * axis_P);
     for (const int child : body.children) total += nonzeros(bodies[child].X_PB.position - Vec3<double>(0, 0, shift));
     return total;
   };
@@ -53,6 +54,26 @@ void slide_along_axis(std::vector<Body>& bodies, int index) {
   const double best =
       *std::min_element(shifts.begin(), shifts.end(), [&](double a, double b) { return cost(a) < cost(b); });
   reframe(bodies, index, {.position = {0, 0, best}});
+}
+
+void find_bases(std::vector<Body>& bodies) {
+  for (int index = 0; index < std::ssize(bodies); ++index) {
+    Body& body = bodies[index];
+    const bool is_base = body.parent == kWorld || bodies[body.parent].only_slides;
+    body.only_slides = is_base && body.joint.kind == JointKind::slide;
+    body.base = is_base ? index : bodies[body.parent].base;
+  }
+  for (int index = 0; index < std::ssize(bodies); ++index) {
+    int anchor = bodies[index].parent == kWorld ? index : bodies[bodies[index].parent].anchor;
+    while (bodies[anchor].only_slides && bodies[anchor].children.size() == 1) anchor = bodies[anchor].children[0];
+    bodies[index].anchor = anchor;
+  }
+}
+
+int heaviest_base_of(const std::vector<Body>& bodies) {
+  std::vector<double> masses(bodies.size());
+  for (const Body& body : bodies) masses[body.base] += body.inertia.mass;
+  return bodies.empty() ? kWorld : bodies[std::ranges::max_element(masses) - masses.begin()].base;
 }
 
 }  // namespace
@@ -74,6 +95,7 @@ Skeleton::Skeleton(model::Tree source) : tree(std::move(source)) {
     bodies.push_back(std::move(body));
   }
 
+  find_bases(bodies);
   int limbs = 0;
   for (int index = 0; index < std::ssize(bodies); ++index) {
     Body& body = bodies[index];
@@ -87,9 +109,7 @@ Skeleton::Skeleton(model::Tree source) : tree(std::move(source)) {
     if (body.joint.kind == JointKind::hinge) slide_along_axis(bodies, index);
     body.inertia = body.X_BL * Inertia<double>::from_parameters(tree.bodies[index].inertia.data());
   }
-
-  if (roots.size() == 1) anchor = 0;
-  while (anchor != kWorld && !bodies[anchor].has_link) anchor = bodies[anchor].children.at(0);
+  heaviest_base = heaviest_base_of(bodies);
 }
 
 Frame Skeleton::frame(int index) const {
@@ -105,6 +125,14 @@ std::vector<int> Skeleton::linked_bodies() const {
     if (bodies[index].has_link) linked.push_back(index);
   }
   return linked;
+}
+
+bool Skeleton::stays_near_origin(int body) const {
+  constexpr double kReach = 1;
+  if (body == kWorld) return true;
+  const Body& base = bodies[bodies[body].base];
+  const bool only_turns = base.joint.kind == JointKind::hinge || base.joint.kind == JointKind::ball;
+  return base.parent == kWorld && only_turns && dot(base.X_PB.position, base.X_PB.position) <= kReach * kReach;
 }
 
 std::vector<int> Skeleton::support(int body) const {

@@ -31,6 +31,11 @@ struct Body {
   int first_dof = 0;
   int end_dof = 0;
   int limb = 0;  ///< An unbranched run of bodies.
+  /// Its joint and all above it are slides. It never turns, so no joint's force depends on where its children are.
+  bool only_slides = false;
+  /// The nearest body, itself or above it, that hangs from the world or from slides alone. A base can be anywhere.
+  int base = 0;
+  int anchor = 0;  ///< The first body from its root down that turns, branches or is a leaf.
 };
 
 struct Frame {
@@ -47,6 +52,10 @@ struct Skeleton {
   /// The bodies that have links: those that users can name.
   std::vector<int> linked_bodies() const;
   bool is_in_subtree(int body, int root) const { return root <= body && body < bodies[root].subtree_end; }
+  /// Whether the body is the world, or its base turns about a point within an arm's reach of the world's origin.
+  bool stays_near_origin(int body) const;
+  /// Limbs on one fixed base are several roots. They need no origins of their own, which would cost additions.
+  bool shares_world_origin(int body) const { return roots.size() > 1 && stays_near_origin(body); }
   /// The dofs that move a body, from the root down. None move the world.
   std::vector<int> support(int body) const;
   /// Other inertias, with more zeros, under which every joint needs the same force as under these.
@@ -56,8 +65,8 @@ struct Skeleton {
   std::vector<Body> bodies;  ///< Parents first.
   std::vector<int> roots;
   std::vector<Dof> dofs;
-  /// The first link of a robot with one root, else the world. Only slides can lie above it.
-  int anchor = kWorld;
+  /// The base whose bodies weigh the most, which the centre of mass is near if it is near any.
+  int heaviest_base = kWorld;
   bool has_mimic = false;
 };
 
