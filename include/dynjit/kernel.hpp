@@ -21,6 +21,23 @@ concept Real = std::is_same_v<T, float> || std::is_same_v<T, double>;
 template <Real T>
 inline constexpr Dtype dtype_of = std::is_same_v<T, float> ? Dtype::f32 : Dtype::f64;
 
+/// The shape and storage order of an Eigen matrix. Anything else has none, and is row-major.
+struct MatrixShape {
+  std::int64_t rows = 0;
+  std::int64_t columns = 0;
+  bool is_row_major = false;
+};
+
+/// An array without gaps, whose size gives the batch.
+template <class Pointee>
+struct PackedArray {
+  Pointee* data = nullptr;
+  std::int64_t size = 0;
+  MatrixShape matrix;
+
+  PackedArray(Pointee* first, std::int64_t count, MatrixShape shape = {}) : data(first), size(count), matrix(shape) {}
+};
+
 /// The scratch memory of `launch`. Keep one for each stream, graph or thread that launches at the same time.
 class DYNJIT_API Workspace {
  public:
@@ -34,6 +51,7 @@ class DYNJIT_API Workspace {
   std::shared_ptr<const Runner> runner_;
   std::shared_ptr<Scratch> scratch_;
   Extents capacity_;
+  std::vector<std::byte> staging_;  ///< For the matrices that are stored transposed.
 };
 
 /// A compiled algorithm whose precision is known at run time. Cheap to copy and safe to share between threads.
@@ -80,11 +98,16 @@ class DYNJIT_API AnyKernel {
   Extents extents_of(std::span<const std::int64_t> input_sizes, std::span<const std::int64_t> output_sizes = {},
                      std::optional<std::int64_t> steps = {}) const;
 
+  /// As `run`, or with a workspace as a CPU's `launch`, on host arrays of which some may be matrices in either order.
+  void compute_packed(std::span<const PackedArray<const void>> inputs, std::span<const PackedArray<void>> outputs,
+                      std::optional<std::int64_t> steps = {}, Workspace* workspace = nullptr) const;
+
  private:
   std::shared_ptr<const Runner> runner_;
 };
 
-/// Contiguous values: a vector, span, array, or an Eigen vector or map.
+/// Contiguous values: a vector, span, array, or an Eigen vector, matrix or map. A matrix may be in either storage
+/// order, and has the array's own shape or a sample in each column.
 template <class T>
 struct Values : std::span<T> {
   Values(T* first, std::size_t count) : std::span<T>(first, count) {}
@@ -100,8 +123,11 @@ struct Values : std::span<T> {
         throw Error(Code::shape_mismatch,
                     "this Eigen expression has gaps between its values; pass a View with its stride");
       }
+      if (values.rows() > 1 && values.cols() > 1) matrix = {values.rows(), values.cols(), values.IsRowMajor != 0};
     }
   }
+
+  MatrixShape matrix;
 };
 
 /// The most inputs, or outputs, of one kernel.
@@ -122,6 +148,7 @@ class Kernel : public AnyKernel {
   /// A kernel with a time axis needs `steps`.
   void run(std::initializer_list<Values<const T>> in, std::initializer_list<Values<T>> out,
            std::optional<std::int64_t> steps = {}) const {
+    if (has_matrix(in) || has_matrix(out)) return with_matrices(in, out, steps, nullptr);
     with_views(in, out, steps,
                [&](auto in_views, auto out_views, Extents extents) { run(in_views, out_views, extents); });
   }
@@ -134,6 +161,7 @@ class Kernel : public AnyKernel {
           Code::invalid_argument,
           "this launch takes host arrays, but the kernel is on a GPU; use run, or pass device views and extents");
     }
+    if (has_matrix(in) || has_matrix(out)) return with_matrices(in, out, steps, &workspace);
     with_views(in, out, steps, [&](auto in_views, auto out_views, Extents extents) {
       launch(in_views, out_views, extents, workspace);
     });
@@ -174,6 +202,20 @@ class Kernel : public AnyKernel {
     };
     std::size_t count_ = 0;
   };
+
+  template <class List>
+  static bool has_matrix(const List& list) {
+    std::int64_t rows = 0;
+    for (const auto& values : list) rows |= values.matrix.rows;
+    return rows != 0;
+  }
+
+  template <class In, class Out>
+  void with_matrices(const In& in, const Out& out, std::optional<std::int64_t> steps, Workspace* workspace) const {
+    const auto packed = [](const auto& values) { return std::tuple(values.data(), std::ssize(values), values.matrix); };
+    compute_packed(Converted<PackedArray<const void>>(in, packed).all(),
+                   Converted<PackedArray<void>>(out, packed).all(), steps, workspace);
+  }
 
   template <class In, class Out, class Call>
   void with_views(const In& in, const Out& out, std::optional<std::int64_t> steps, Call call) const {

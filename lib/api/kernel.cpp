@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "api/matrices.hpp"
 #include "backends/runner.hpp"
 #include "support/fail.hpp"
 #include "support/names.hpp"
@@ -87,6 +88,21 @@ void with_batch(const Runner& runner, std::span<const InputView> inputs, std::sp
   if (batch > 0) compute(Batch{in.all(), out.all(), {batch, steps}});
 }
 
+[[noreturn]] void refuse_workspace(const Signature& signature, bool is_foreign, Extents capacity, Extents extents) {
+  if (is_foreign) {
+    fail(Code::invalid_argument,
+         "{}: the workspace is empty or belongs to another kernel; make one with this kernel's `workspace`",
+         signature.algorithm);
+  }
+  fail(Code::invalid_argument, "{}: the workspace is for a batch of {} and {} steps, not {} and {}; make a larger one",
+       signature.algorithm, capacity.batch, capacity.steps, extents.batch, extents.steps);
+}
+
+inline void check_workspace(const Runner& runner, const Runner* owner, Extents capacity, Extents extents) {
+  const bool fits = extents.batch == 0 || (extents.batch <= capacity.batch && extents.steps <= capacity.steps);
+  if (owner != &runner || !fits) refuse_workspace(runner.signature(), owner != &runner, capacity, extents);
+}
+
 template <class Action>
 auto allocating(const Signature& signature, const Extents& extents, Action action) {
   try {
@@ -109,7 +125,7 @@ auto allocating(const Signature& signature, const Extents& extents, Action actio
 
 }  // namespace
 
-std::size_t Workspace::bytes() const { return scratch_ ? scratch_->bytes() : 0; }
+std::size_t Workspace::bytes() const { return scratch_ ? scratch_->bytes() + staging_.size() : 0; }
 
 AnyKernel::AnyKernel(std::shared_ptr<const Runner> runner) : runner_(std::move(runner)) {}
 
@@ -145,6 +161,7 @@ Workspace AnyKernel::workspace(std::int64_t max_batch, std::int64_t max_steps) c
   workspace.capacity_ = {max_batch, checked_steps(*runner_, max_batch, max_steps)};
   workspace.runner_ = runner_;
   workspace.scratch_ = allocating(runner_->signature(), workspace.capacity_, [&] {
+    workspace.staging_.resize(staging_bytes(*runner_, workspace.capacity_));
     return runner_->make_scratch({std::max<std::int64_t>(max_batch, 1), workspace.capacity_.steps});
   });
   return workspace;
@@ -152,20 +169,10 @@ Workspace AnyKernel::workspace(std::int64_t max_batch, std::int64_t max_steps) c
 
 void AnyKernel::launch(std::span<const InputView> inputs, std::span<const OutputView> outputs, Extents extents,
                        Workspace& workspace, Stream stream) const {
-  if (workspace.runner_ != runner_) {
-    fail(Code::invalid_argument,
-         "{}: the workspace is empty or belongs to another kernel; make one with this kernel's `workspace`",
-         algorithm());
-  }
-  with_batch(*runner_, inputs, outputs, extents.batch, extents.steps, [&](const Batch& batch) {
-    const Extents capacity = workspace.capacity_;
-    if (batch.extents.batch > capacity.batch || batch.extents.steps > capacity.steps) {
-      fail(Code::invalid_argument,
-           "{}: the workspace is for a batch of {} and {} steps, not {} and {}; make a larger one", algorithm(),
-           capacity.batch, capacity.steps, batch.extents.batch, batch.extents.steps);
-    }
-    runner_->launch(batch, *workspace.scratch_, stream);
-  });
+  extents.steps = checked_steps(*runner_, extents.batch, extents.steps);
+  check_workspace(*runner_, workspace.runner_.get(), workspace.capacity_, extents);
+  with_batch(*runner_, inputs, outputs, extents.batch, extents.steps,
+             [&](const Batch& batch) { runner_->launch(batch, *workspace.scratch_, stream); });
 }
 
 std::size_t AnyKernel::scratch_bytes(Extents extents) const {
@@ -212,6 +219,29 @@ Extents AnyKernel::extents_of(std::span<const std::int64_t> input_sizes, std::sp
     refuse_size(signature, k < inputs ? signature.inputs[k] : signature.outputs[k - inputs], size, extents, k < inputs);
   }
   return extents;
+}
+
+void AnyKernel::compute_packed(std::span<const PackedArray<const void>> inputs,
+                               std::span<const PackedArray<void>> outputs, std::optional<std::int64_t> steps,
+                               Workspace* workspace) const {
+  const Signature& signature = runner_->signature();
+  if (inputs.size() != signature.inputs.size()) refuse_count(signature, inputs.size(), true);
+  if (outputs.size() != signature.outputs.size()) refuse_count(signature, outputs.size(), false);
+  std::array<std::int64_t, kMaxArrays> input_sizes, output_sizes;
+  std::ranges::transform(inputs, input_sizes.begin(), &PackedArray<const void>::size);
+  std::ranges::transform(outputs, output_sizes.begin(), &PackedArray<void>::size);
+  const Extents extents = extents_of({input_sizes.data(), inputs.size()}, {output_sizes.data(), outputs.size()}, steps);
+
+  const MatrixCall call(signature, inputs, outputs, extents);
+  if (workspace != nullptr) {
+    check_workspace(*runner_, workspace->runner_.get(), workspace->capacity_, extents);
+    call.compute(workspace->staging_,
+                 [&](const Batch& part) { launch(part.inputs, part.outputs, part.extents, *workspace); });
+  } else {
+    call.warn_of_guess();
+    auto staging = allocating(signature, extents, [&] { return std::vector<std::byte>(call.staged_bytes()); });
+    call.compute(staging, [&](const Batch& part) { run(part.inputs, part.outputs, part.extents); });
+  }
 }
 
 }  // namespace dynjit

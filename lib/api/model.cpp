@@ -85,13 +85,11 @@ std::vector<std::vector<T>> Model::evaluate(std::string_view algorithm, std::ini
   for (const Values<const T>& input : inputs) sizes.push_back(std::ssize(input));
   const AnyKernel compiled = kernel_for_call(*this, algorithm, dtype_of<T>, sizes, steps.value_or(1));
   const Extents extents = compiled.extents_of(sizes, {}, steps);
-  std::vector<InputView> in;
-  for (const Values<const T>& input : inputs) {
-    in.emplace_back(input.data(), std::ssize(input) == compiled.inputs()[in.size()].size(extents.steps) ? 0 : kPacked);
-  }
+  std::vector<PackedArray<const void>> in;
+  for (const Values<const T>& input : inputs) in.emplace_back(input.data(), std::ssize(input), input.matrix);
 
   std::vector<std::vector<T>> results(compiled.outputs().size());
-  std::vector<OutputView> out;
+  std::vector<PackedArray<void>> out;
   for (std::vector<T>& result : results) {
     const ArrayInfo& output = compiled.outputs()[out.size()];
     const std::int64_t values = extents.batch * output.size(extents.steps);
@@ -102,9 +100,9 @@ std::vector<std::vector<T>> Model::evaluate(std::string_view algorithm, std::ini
            "{}: {} needs {} bytes for {} samples, which cannot be allocated; run the batch in parts",
            compiled.algorithm(), output.name, values * sizeof(T), extents.batch);
     }
-    out.emplace_back(result.data());
+    out.emplace_back(result.data(), values);
   }
-  compiled.run(in, out, extents);
+  compiled.compute_packed(in, out, steps);
   return results;
 }
 

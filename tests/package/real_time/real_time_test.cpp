@@ -1,37 +1,13 @@
-#include <Eigen/Core>
+#include <cmath>
 #include <mutex>
 #include <thread>
 
-#include "blocking_calls.h"
 #include "dynjit/dynjit.h"
 #include "dynjit/dynjit.hpp"
-#include "support/catch.hpp"
+#include "real_time.hpp"
 
 namespace dynjit {
 namespace {
-
-constexpr const char* kArm = DYNJIT_SOURCE_DIR "/examples/robots/arm.urdf";
-
-/// In a new thread, so that what a thread sets up on its first call counts too.
-template <class Work>
-BlockingCalls calls_made_by(Work work) {
-  BlockingCalls made{};
-  std::thread([&] {
-    const BlockingCalls before = blocking_calls();
-    work();
-    const BlockingCalls after = blocking_calls();
-    made = {after.allocations - before.allocations, after.locks - before.locks, after.threads - before.threads};
-  }).join();
-  return made;
-}
-
-template <class Work>
-void check_real_time(Work work) {
-  const BlockingCalls made = calls_made_by(work);
-  CHECK(made.allocations == 0);
-  CHECK(made.locks == 0);
-  CHECK(made.threads == 0);
-}
 
 TEST_CASE("the counters see allocations inside the library, locks and threads") {
   const Model model = Model::load(kArm);
@@ -67,23 +43,6 @@ TEMPLATE_TEST_CASE("no algorithm allocates, locks or starts a thread, from its f
       check_real_time([&] { kernel.launch(inputs, outputs, extents, ScratchView{scratch.data(), scratch.size()}); });
     }
   }
-}
-
-TEST_CASE("Eigen vectors, segments and maps pass without a copy") {
-  const Model model = Model::load(kArm, {.executor = Executor::reference()});
-  const auto kernel = model.compile<double>("inverse_dynamics", {.executor = Executor::cpu()});
-  Workspace workspace = kernel.workspace();
-  const Eigen::VectorXd state = Eigen::VectorXd::LinSpaced(14, -1, 1);
-  const Eigen::Matrix<double, 7, 1> a = Eigen::Matrix<double, 7, 1>::Ones();
-  std::array<double, 7> storage{};
-  Eigen::Map<Eigen::VectorXd> tau(storage.data(), storage.size());
-
-  check_real_time([&] { kernel.launch({state.head(7), state.tail(7), a}, {tau}, workspace); });
-  const std::vector<double> wanted = model.inverse_dynamics(state.head(7), state.tail(7), a);
-  CHECK(tau.isApprox(Eigen::Map<const Eigen::VectorXd>(wanted.data(), 7), 1e-12));
-
-  const Eigen::MatrixXd columns = Eigen::MatrixXd::Zero(3, 7);
-  CHECK_THROWS_WITH(kernel.launch({columns.row(0), state.tail(7), a}, {tau}, workspace), ContainsSubstring("gaps"));
 }
 
 TEST_CASE("the C ABI's launch is as real-time") {

@@ -1,0 +1,60 @@
+// Calls whose arrays are Eigen matrices. Kernels read and write row-major values, so a matrix that stores them
+// transposed passes through a staging buffer.
+#pragma once
+
+#include <bitset>
+
+#include "backends/runner.hpp"
+#include "dynjit/kernel.hpp"
+
+namespace dynjit {
+
+/// What a workspace of this capacity sets aside for staging.
+std::size_t staging_bytes(const Runner& runner, Extents capacity);
+
+class MatrixCall {
+ public:
+  /// The arrays' sizes fit the extents. Throws if a matrix has no clear reading.
+  MatrixCall(const Signature& signature, std::span<const PackedArray<const void>> inputs,
+             std::span<const PackedArray<void>> outputs, Extents extents);
+
+  /// Says, once in a process, that a square batch was taken to have a sample in each column.
+  void warn_of_guess() const;
+  /// The staging that takes the whole batch at once.
+  std::size_t staged_bytes() const { return sample_bytes_ * extents_.batch; }
+
+  /// Calls `run(Batch)` on as many samples at a time as the staging holds. It allocates nothing.
+  template <class Run>
+  void compute(std::span<std::byte> staging, Run run) const {
+    const std::int64_t most = samples_that_fit(staging.size());
+    for (std::int64_t first = 0; first < extents_.batch; first += most) {
+      const Extents part = {std::min(most, extents_.batch - first), extents_.steps};
+      std::array<InputView, kMaxArrays> in;
+      std::array<OutputView, kMaxArrays> out;
+      stage(first, part.batch, staging.data(), in.data(), out.data());
+      run(Batch{{in.data(), inputs_.size()}, {out.data(), outputs_.size()}, part});
+      unstage(first, part.batch, out.data());
+    }
+  }
+
+ private:
+  // Arrays are counted with the inputs first.
+  std::size_t array_count() const { return inputs_.size() + outputs_.size(); }
+  const ArrayInfo& info(std::size_t k) const;
+  PackedArray<const void> array(std::size_t k) const;
+
+  bool needs_transposing(std::size_t k);
+  std::int64_t samples_that_fit(std::size_t bytes) const;
+  void stage(std::int64_t first, std::int64_t count, std::byte* staging, InputView* in, OutputView* out) const;
+  void unstage(std::int64_t first, std::int64_t count, const OutputView* out) const;
+
+  const Signature& signature_;
+  std::span<const PackedArray<const void>> inputs_;
+  std::span<const PackedArray<void>> outputs_;
+  Extents extents_;
+  std::bitset<2 * kMaxArrays> is_transposed_;
+  std::size_t sample_bytes_ = 0;  ///< Of the transposed arrays.
+  const ArrayInfo* guessed_ = nullptr;
+};
+
+}  // namespace dynjit
