@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "api/refusal.hpp"
+#include "dynjit/interrupt.hpp"
 
 namespace dynjit::testing {
 namespace {
@@ -54,6 +55,28 @@ TEST_CASE("a call leaves the floating-point mode as it was, also when it throws"
             CHECK_THROWS(kernel.launch({x.data(), x.data(), x.data()}, {a.data()}, {}, ScratchView{}));
           }) == mode);
   }
+}
+
+TEST_CASE("an interrupted call asks in the caller's mode, and leaves it so") {
+  if (cpu_executors().empty()) return;
+  constexpr unsigned kStatusFlags = 0x3F;
+  constexpr Extents kLongCall{1'000'000, 1'000};
+  static unsigned mode_when_asked = 0;
+  // The gradient by dt is one number a sample, so a long call needs little memory.
+  const auto kernel =
+      robot_at(kArm).compile<float>("rollout_vjp", {.executor = Executor::cpu(1), .outputs = {"dt_bar"}});
+  const std::vector<float> zeros(7 * kLongCall.steps);
+  std::vector<float> dt_bar(kLongCall.batch);
+  const std::vector<InputView> inputs(kernel.inputs().size(), {zeros.data(), 0});
+  const std::vector<OutputView> outputs = {dt_bar.data()};
+  const unsigned usual = _mm_getcsr() & ~kStatusFlags;
+  const Interruptible interruptible([] {
+    mode_when_asked = _mm_getcsr() & ~kStatusFlags;
+    return true;
+  });
+  CHECK_THROWS_AS(kernel.run(inputs, outputs, kLongCall), Interrupted);
+  CHECK(mode_when_asked == usual);
+  CHECK((_mm_getcsr() & ~kStatusFlags) == usual);
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include "backends/cpu/x86/denormals.hpp"
 #include "support/interrupt.hpp"
 
 namespace dynjit::cpu {
@@ -21,6 +22,7 @@ class Brake {
   bool stops_this_pass() {
     if (++passes_ < passes_between_looks_) return false;
     passes_ = 0;
+    const ScopedFloatMode mode(callers_mode_);  // The question runs the caller's code.
     if (interrupt_requested()) stopped_ = true;
     return stopped_;
   }
@@ -29,6 +31,7 @@ class Brake {
   std::atomic<bool>& stopped_;
   std::int64_t passes_between_looks_;
   std::int64_t passes_ = 0;
+  unsigned callers_mode_ = _mm_getcsr();
 };
 
 }  // namespace dynjit::cpu

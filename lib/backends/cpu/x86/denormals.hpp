@@ -4,18 +4,20 @@
 
 namespace dynjit::cpu {
 
-/// While it lives, this thread takes numbers below the normal range for zero. The processor would otherwise hand each
+/// The bits of MXCSR (FTZ and DAZ) that take numbers below the normal range for zero. Many processors would hand each
 /// operation on one to microcode, and the squared velocities of a robot that comes to rest are such numbers.
-class DenormalsAsZero {
+inline constexpr unsigned kDenormalsAsZero = 1U << 15 | 1U << 6;
+
+/// Sets this thread's floating-point mode for as long as it lives.
+class ScopedFloatMode {
  public:
-  DenormalsAsZero() : callers_mode_(_mm_getcsr()) { _mm_setcsr(callers_mode_ | kFlushResults | kFlushOperands); }
-  DenormalsAsZero(const DenormalsAsZero&) = delete;
-  DenormalsAsZero& operator=(const DenormalsAsZero&) = delete;
-  ~DenormalsAsZero() { _mm_setcsr(callers_mode_); }
+  explicit ScopedFloatMode(unsigned mode) { _mm_setcsr(mode); }
+  ScopedFloatMode(const ScopedFloatMode&) = delete;
+  ScopedFloatMode& operator=(const ScopedFloatMode&) = delete;
+  ~ScopedFloatMode() { _mm_setcsr(earlier_); }
 
  private:
-  static constexpr unsigned kFlushResults = 1U << 15, kFlushOperands = 1U << 6;  // FTZ and DAZ, in MXCSR.
-  unsigned callers_mode_;
+  unsigned earlier_ = _mm_getcsr();
 };
 
 }  // namespace dynjit::cpu

@@ -119,7 +119,7 @@ class CpuRunner : public Runner {
 
   void compute(const Batch& batch, std::int64_t first, std::int64_t end, CacheLine* scratch,
                Brake* brake = nullptr) const {
-    const DenormalsAsZero mode;
+    const ScopedFloatMode mode(_mm_getcsr() | kDenormalsAsZero);
     const bool leaves_one = ((end - first) & (wide_.lanes() - 1)) == 1;
     if (end - first > 1) wide_.run(batch, first, leaves_one ? end - 1 : end, scratch, brake);
     if (leaves_one) single_.run(batch, end - 1, end, scratch, brake);
