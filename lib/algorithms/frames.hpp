@@ -46,6 +46,7 @@ Motion<T> column_rate(ReferenceFrame reference, const Motion<T>& S, const Motion
 template <class T, class Visit>
 void for_each_column_rate(const Robot<T>& robot, const std::vector<JacobianColumn<T>>& columns, const Vector<T>& v,
                           Visit visit) {
+  const ReferenceFrame reference = robot.settings.reference_frame;
   const int count = static_cast<int>(columns.size());
   std::vector<Motion<T>> head(count + 1), tail(count + 1);  // The motion from the columns before n, and from n on.
   for (int n = 0, m = count - 1; n < count; ++n, --m) {
@@ -54,7 +55,10 @@ void for_each_column_rate(const Robot<T>& robot, const std::vector<JacobianColum
   }
   for (int n = 0, next_joint = 0; n < count; ++n) {
     while (next_joint < count && columns[next_joint].dof.body <= columns[n].dof.body) ++next_joint;
-    visit(columns[n], column_rate(robot.settings.reference_frame, columns[n].S, head[next_joint], tail[next_joint]));
+    // About the world's origin a lone dof does not move its own column, but far away that would not cancel exactly.
+    const bool skips_itself =
+        reference == ReferenceFrame::world && robot.skeleton.bodies[columns[n].dof.body].joint.nv() == 1;
+    visit(columns[n], column_rate(reference, columns[n].S, head[skips_itself ? n : next_joint], tail[next_joint]));
   }
 }
 
