@@ -59,9 +59,9 @@ Value BlockWriter::constant(double number) {
 }
 
 Value BlockWriter::constant_by_row(std::vector<double> numbers) {
-  for (double& number : numbers) number = dtype_ == Dtype::f32 ? static_cast<float>(number) : number;
   if (std::ranges::count(numbers, numbers[0]) == std::ssize(numbers)) return constant(numbers[0]);
-  const bool negated = numbers[0] < 0;
+  // Opposite columns are stored once, unless that would lose the sign of a zero.
+  const bool negated = numbers[0] < 0 && std::ranges::count(numbers, 0.0) == 0;
   for (double& number : numbers) number = negated ? -number : number;
   const auto [entry, is_new] = constants_by_row_.try_emplace(numbers);
   if (is_new) {
