@@ -124,12 +124,12 @@ bool satisfies(const Variant& variant, const GpuOptions& options) {
 Variant substitute(const Recipe& recipe, const Target& target, const Layout& layout, const GpuOptions& options,
                    const Error& cause) {
   const cache::Key key = key_of(recipe);
-  // The very layout comes first, since a stored search names it and has timed it.
+  // Releases may differ in the last bits, so this one comes first. Then the very layout, which a search may have timed.
   const auto merit = [&](const Variant& variant) {
     const Layout& its = variant.layout;
     const auto [fewer_samples, more_samples] = std::minmax(its.max_samples, layout.max_samples);
     const int classes_apart = std::abs(static_cast<int>(its.batch_class) - static_cast<int>(layout.batch_class));
-    return std::tuple(its == layout, variant.address.key == key, takes_cubin(target, variant.binary),
+    return std::tuple(variant.address.key == key, its == layout, takes_cubin(target, variant.binary),
                       its.tier == layout.tier, -more_samples / fewer_samples, -classes_apart,
                       variant.binary.architecture, its.shared_budget);
   };

@@ -299,7 +299,7 @@ TEST_CASE("Thor's first name and sm_107 are architectures, with the limits that 
   CHECK(computes(*prepare_toy({}), {}));
 }
 
-TEST_CASE("a substitute has the very layout if it can, else the nearest samples, else the nearest class of batch") {
+TEST_CASE("a substitute is of this release if it can be, then of the very layout, the nearest samples or class") {
   using enum cuda::BatchClass;
   const EmulatedGpu gpu;
   const cuda::Target target = {cuda::Architecture::named("sm_90"), 13000};
@@ -312,10 +312,11 @@ TEST_CASE("a substitute has the very layout if it can, else the nearest samples,
   cuda::find_or_compile(Toy{.release = 1}.recipe(), target, layout(4, medium, true));
 
   const ScopedVariable no_nvrtc = without_nvrtc();
-  const auto substitute_for = [&](const cuda::Layout& wanted) {
-    return cuda::find_compile_or_substitute(Toy{.release = 2}.recipe(), target, wanted, {}).layout;
+  const auto substitute_for = [&](const cuda::Layout& wanted, int release = 2) {
+    return cuda::find_compile_or_substitute(Toy{.release = release}.recipe(), target, wanted, {}).layout;
   };
-  CHECK(substitute_for(layout(4, medium, true)) == layout(4, medium, true));
+  CHECK(substitute_for(layout(4, medium, true)) == layout(4, small));
+  CHECK(substitute_for(layout(4, medium, true), 3) == layout(4, medium, true));
   CHECK(substitute_for(layout(16, medium)) == layout(32, medium));
   CHECK(substitute_for(layout(32, large)) == layout(32, medium));
   CHECK(substitute_for(layout(32, small, true)) == layout(32, small));

@@ -202,7 +202,7 @@ DRIVER_API cuCtxSetLimit(CUlimit limit, std::size_t value) {
   return driver_call("cuCtxSetLimit", [&] {
     require(limit == CU_LIMIT_STACK_SIZE, "the emulator does not know this limit");
     Context& context = current_context();
-    check_unsafe_call();
+    forbid_during_captures(context);
     set_stack_limit(context, value);
   });
 }
