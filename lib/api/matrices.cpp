@@ -87,15 +87,13 @@ bool MatrixCall::needs_transposing(std::size_t k) {
   const ArrayInfo& own = info(k);
   const Readings readings(matrix, own, extents_.steps);
   if (readings.as_stored != readings.transposed) return readings.transposed;
-  const std::int64_t sample = own.size(extents_.steps), samples = array(k).size / sample;
   if (!readings.as_stored) {
-    fail(Code::shape_mismatch,
-         "{}: {} is a {} by {} matrix, which fits neither its shape nor a sample in each column; make it {} by {}",
-         signature_.algorithm, own.name, matrix.rows, matrix.columns, samples > 1 ? sample : sample / own.shape.back(),
-         samples > 1 ? samples : own.shape.back());
+    guessed_ = &own;
+    return false;
   }
 
   // Both fit. One matrix, such as M, is meant as it stands. Several items could be the rows or the columns.
+  const std::int64_t samples = array(k).size / own.size(extents_.steps);
   const std::int64_t items = samples > 1 ? samples : own.per_step() ? extents_.steps : own.shape[0];
   if (samples == 1 && !(own.is_list && matrix.columns == items)) return true;
   bool others_by_row = false, others_by_column = false;
@@ -107,14 +105,7 @@ bool MatrixCall::needs_transposing(std::size_t k) {
     others_by_column |= others.as_stored && shape.columns == items;
   }
   if (others_by_row != others_by_column) return others_by_row;
-  if (samples == 1) {
-    fail(Code::shape_mismatch,
-         "{}: {} is a column-major {} by {} matrix, and its {} steps, frames or bodies could be the rows or the "
-         "columns; "
-         "for rows make it Eigen::RowMajor, and for columns pass its reshaped()",
-         signature_.algorithm, own.name, matrix.rows, matrix.columns, items);
-  }
-  if (matrix.rows == matrix.columns) guessed_ = &own;
+  if (samples == 1 || matrix.rows == matrix.columns) guessed_ = &own;
   return false;
 }
 
@@ -122,8 +113,8 @@ void MatrixCall::warn_of_guess() const {
   static std::atomic_flag has_warned;
   if (guessed_ == nullptr || has_warned.test_and_set()) return;
   log(LogLevel::warning,
-      "{}: {} is a square column-major matrix, so its columns are taken to be the samples; if its rows are, make it "
-      "Eigen::RowMajor, and if not, pass its reshaped() to say so",
+      "{}: the shape of the matrix {} does not tell how it holds its values, so they are taken in the order of its "
+      "storage; if its rows are the samples or steps, make it Eigen::RowMajor, and if not, pass its reshaped()",
       signature_.algorithm, guessed_->name);
 }
 

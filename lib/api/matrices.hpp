@@ -14,11 +14,11 @@ std::size_t staging_bytes(const Runner& runner, Extents capacity);
 
 class MatrixCall {
  public:
-  /// The arrays' sizes fit the extents. Throws if a matrix has no clear reading.
+  /// The arrays' sizes fit the extents. A matrix with no clear reading is taken in the order of its storage.
   MatrixCall(const Signature& signature, std::span<const PackedArray<const void>> inputs,
              std::span<const PackedArray<void>> outputs, Extents extents);
 
-  /// Says, once in a process, that a square batch was taken to have a sample in each column.
+  /// Says, once in a process, that a matrix had no clear reading.
   void warn_of_guess() const;
   /// The staging that takes the whole batch at once.
   std::size_t staged_bytes() const { return sample_bytes_ * extents_.batch; }

@@ -64,9 +64,12 @@ TEST_CASE("a column-major matrix of the array's own shape is filled and read rig
     check.operator()<RowMajor>(launches);
   }
 
+  // A matrix that fits no reading is only a buffer.
   MatrixXd sideways(14, 6);
-  CHECK_THROWS_WITH(kernel.run({x, x, x, position, rotation, f_ext}, {da_dq, error, sideways}),
-                    ContainsSubstring("make it 12 by 7"));
+  VectorXd buffer(84);
+  kernel.run({x, x, x, position, rotation, f_ext}, {da_dq, error, sideways});
+  kernel.run({x, x, x, position, rotation, f_ext}, {da_dq, error, buffer});
+  CHECK(sideways.reshaped() == buffer);
 }
 
 TEST_CASE("a batch has a sample in each column, or in each row") {
@@ -92,7 +95,7 @@ TEST_CASE("a batch has a sample in each column, or in each row") {
   }
 }
 
-TEST_CASE("a rollout's matrices have a step in each row or in each column, and a square one must say which") {
+TEST_CASE("a rollout's matrices have a step in each row or in each column, and a square one in each column") {
   const auto kernel = of_arm("rollout", {.outputs = {"v_path"}});
   const VectorXd x = uneven(7, 1), dt = VectorXd::Constant(1, 0.01);
   for (const int steps : {4, 7}) {
@@ -100,14 +103,11 @@ TEST_CASE("a rollout's matrices have a step in each row or in each column, and a
     kernel.run({x, x, flat(tau), dt}, {flat(wanted)}, steps);
     const MatrixXd tau_rows = tau, tau_columns = tau.transpose();
     MatrixXd rows(steps, 7), columns(7, steps);
-    if (steps == 7) {
-      CHECK_THROWS_WITH(kernel.run({x, x, tau_rows, dt}, {rows}, steps), ContainsSubstring("RowMajor"));
-      kernel.run({x, x, tau_columns.reshaped(), dt}, {columns.reshaped()}, steps);
-    } else {
+    if (steps != 7) {
       kernel.run({x, x, tau_rows, dt}, {rows}, steps);
       CHECK(rows == wanted);
-      kernel.run({x, x, tau_columns, dt}, {columns}, steps);
     }
+    kernel.run({x, x, tau_columns, dt}, {columns}, steps);
     CHECK(columns.transpose() == wanted);
     kernel.run({x, x, tau, dt}, {got}, steps);
     CHECK(got == wanted);
