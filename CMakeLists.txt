@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(dynjit VERSION 0.1.0 DESCRIPTION "Batched robot dynamics, JIT-compiled for GPU and CPU" LANGUAGES C CXX)
+project(dynjit VERSION 0.2.0 DESCRIPTION "Batched robot dynamics, JIT-compiled for GPU and CPU" LANGUAGES C CXX)
 
 option(DYNJIT_BUILD_COMMAND "Build the dynjit command" ${PROJECT_IS_TOP_LEVEL})
 option(DYNJIT_BUILD_TESTS "Build the tests and the emulated driver" ${PROJECT_IS_TOP_LEVEL})

@@ -5,7 +5,7 @@ include(CMakePackageConfigHelpers)
 add_library(dynjit::dynjit ALIAS dynjit)
 
 # Raise SOVERSION with any change that breaks a program linked against an earlier release.
-set_target_properties(dynjit PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+set_target_properties(dynjit PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)
 target_compile_features(dynjit PUBLIC cxx_std_20)
 target_link_options(dynjit PRIVATE LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map)
 set_property(TARGET dynjit APPEND PROPERTY LINK_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/exports.map)
