@@ -95,7 +95,8 @@ bool MatrixCall::needs_transposing(std::size_t k) {
   // Both fit. One matrix, such as M, is meant as it stands. Several items could be the rows or the columns.
   const std::int64_t samples = array(k).size / own.size(extents_.steps);
   const std::int64_t items = samples > 1 ? samples : own.per_step() ? extents_.steps : own.shape[0];
-  if (samples == 1 && !(own.is_list && matrix.columns == items)) return true;
+  const bool has_own_shape = own.shape.size() > 2 && matrix.columns == own.shape.back();
+  if (samples == 1 && (has_own_shape || !own.is_list || matrix.columns != items)) return true;
   bool others_by_row = false, others_by_column = false;
   for (std::size_t other = 0; other < array_count(); ++other) {
     const MatrixShape shape = array(other).matrix;

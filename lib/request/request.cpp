@@ -161,7 +161,7 @@ void list_cotangents(std::vector<std::string>& wanted, Request& request) {
   for (int k = 0; k < std::ssize(all); ++k) {
     if (names_some && std::erase(wanted, all[k].name) == 0) continue;
     request.differentiated.push_back(k);
-    request.inputs.push_back({all[k].name + "_bar", all[k].shape});
+    request.inputs.emplace_back(all[k]).name += "_bar";
   }
 }
 

@@ -1,6 +1,5 @@
 #include "support/interrupt.hpp"
 
-#include <cfenv>
 #include <utility>
 
 namespace dynjit {
@@ -24,12 +23,7 @@ bool interrupt_requested() {
   // The first visit starts the clock, so that making a scope need not read it.
   if (std::exchange(scope->next_question_, now + kInterruptInterval).time_since_epoch().count() == 0) return false;
 
-  // The caller's code must not run in a kernel's floating-point mode.
-  std::fenv_t mode;
-  std::fegetenv(&mode);
-  std::fesetenv(FE_DFL_ENV);
   scope->stopped_ = scope->should_stop_();
-  std::fesetenv(&mode);
   return scope->stopped_;
 }
 

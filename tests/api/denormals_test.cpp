@@ -69,14 +69,17 @@ TEST_CASE("an interrupted call asks in the caller's mode, and leaves it so") {
   std::vector<float> dt_bar(kLongCall.batch);
   const std::vector<InputView> inputs(kernel.inputs().size(), {zeros.data(), 0});
   const std::vector<OutputView> outputs = {dt_bar.data()};
-  const unsigned usual = _mm_getcsr() & ~kStatusFlags;
+  const unsigned usual = _mm_getcsr(), own = (usual & ~kStatusFlags) | _MM_ROUND_TOWARD_ZERO;
   const Interruptible interruptible([] {
     mode_when_asked = _mm_getcsr() & ~kStatusFlags;
     return true;
   });
+  _mm_setcsr(own);
   CHECK_THROWS_AS(kernel.run(inputs, outputs, kLongCall), Interrupted);
-  CHECK(mode_when_asked == usual);
-  CHECK((_mm_getcsr() & ~kStatusFlags) == usual);
+  const unsigned mode_after = _mm_getcsr() & ~kStatusFlags;
+  _mm_setcsr(usual);
+  CHECK(mode_when_asked == own);
+  CHECK(mode_after == own);
 }
 
 }  // namespace

@@ -114,6 +114,28 @@ TEST_CASE("a rollout's matrices have a step in each row or in each column, and a
   }
 }
 
+TEST_CASE("stacked Jacobians keep their own shape when there are as many frames as coordinates") {
+  const auto kernel =
+      of_arm("frame_jacobian", {.frames = {"link1", "link2", "link3", "link4", "link5", "link6", "tool"}});
+  const VectorXd q = uneven(7, 1);
+  RowMajor wanted(42, 7);
+  MatrixXd got(42, 7);
+  kernel.run({q}, {flat(wanted)});
+  kernel.run({q}, {got});
+  CHECK(got == wanted);
+}
+
+TEST_CASE("a square cotangent is read as its path is") {
+  const auto kernel = of_arm("rollout_vjp", {.outputs = {"v_bar"}});
+  const VectorXd x = uneven(7, 1), dt = VectorXd::Constant(1, 0.01);
+  RowMajor path = uneven(7, 7);
+  const MatrixXd columns = path.transpose();
+  VectorXd wanted(7), got(7);
+  kernel.run({x, x, flat(path), dt, flat(path), flat(path)}, {wanted}, 7);
+  kernel.run({x, x, columns, dt, columns, columns}, {got}, 7);
+  CHECK(got == wanted);
+}
+
 TEST_CASE("an EigenKernel takes expressions and gives outputs by name, without allocating") {
   const auto kernel = of_arm("step_gradient+frame_jacobian+energy",
                              {.frames = {"tool", "link4"}, .outputs = {"v_next", "B", "J", "kinetic"}});
