@@ -56,7 +56,7 @@ class Installed(ExampleTest):
 
     def test_the_command_runs_on_the_installed_library(self):
         command = self.prefix / "bin/dynjit"
-        self.assertRegex(self.execute("ldd", command).stdout, rf"libdynjit\.so\.0 => {re.escape(str(self.prefix))}/")
+        self.assertRegex(self.execute("ldd", command).stdout, rf"libdynjit\.so\.1 => {re.escape(str(self.prefix))}/")
         [report] = json.loads(self.execute(command, "compile", ARM, "integrate", "--json").stdout)
         self.assertGreater(report["registers"], 0)
 
