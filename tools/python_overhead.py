@@ -44,13 +44,13 @@ def numpy_calls(step: dynjit.Kernel, q: Any, v: Any, tau: Any) -> Calls:
 def torch_calls(step: dynjit.Kernel, *arrays: Any) -> Calls:
     import torch
 
-    @torch.library.custom_op("benchmark::nothing", mutates_args=())
-    def nothing(q: torch.Tensor, v: torch.Tensor, tau: torch.Tensor, dt: float) -> tuple[torch.Tensor, torch.Tensor]:
+    def empty(q: torch.Tensor, v: torch.Tensor, tau: torch.Tensor, dt: float) -> tuple[torch.Tensor, torch.Tensor]:
         return torch.empty_like(q), torch.empty_like(v)
 
     def there_and_back(function: Callable[..., Any]) -> object:
         return torch.autograd.grad(function(*recorded, 0.01), recorded, plain[:2])
 
+    nothing = torch.library.custom_op("benchmark::nothing", empty, mutates_args=())
     nothing.register_autograd(lambda _, q_bar, v_bar: (*map(torch.empty_like, (q_bar, v_bar, v_bar)), None))
     torch.set_num_threads(1)  # Its idle threads would spin during the next call.
     plain, recorded = ([torch.tensor(x, requires_grad=wanted) for x in arrays] for wanted in (False, True))

@@ -92,7 +92,8 @@ TEST_CASE("every singular tree is refused, naming a joint of the part at fault")
     }
     if (!is_refused_as_singular(tree.model())) missed.push_back(seed);
   }
-  CHECK(missed == std::vector<int>{});
+  CAPTURE(missed);
+  CHECK(missed.empty());
 }
 
 TEST_CASE("no sound tree is refused for its massless links") {
@@ -103,7 +104,8 @@ TEST_CASE("no sound tree is refused for its massless links") {
     if (seed % 3 == 0) tree.add_chain(2 + tree.below(2), 0);
     if (is_refused_as_singular(tree.model())) refused.push_back(seed);
   }
-  CHECK(refused == std::vector<int>{});
+  CAPTURE(refused);
+  CHECK(refused.empty());
 }
 
 std::string neck(const std::string& ring, const std::string& head_moment, const std::string& turn_limits) {
