@@ -32,8 +32,7 @@ constexpr std::array<Architecture, 16> kArchitectures = {{
 }};
 
 // A multiprocessor's registers are split between four schedulers, and each warp takes its share from one of them.
-constexpr int kSchedulers = 4;
-constexpr int kSchedulerRegisters = 65536 / kSchedulers;
+constexpr int kSchedulerRegisters = 65536 / kWarpSchedulers;
 constexpr int kWarpRegisterUnit = 256;
 
 }  // namespace
@@ -54,7 +53,7 @@ int Architecture::resident_blocks(int block_size, int registers, std::int64_t sh
   const std::int64_t reserved = multiprocessor_shared - block_shared;
   const std::int64_t shared = round_up(shared_bytes + reserved, number < 80 ? 256 : 128);
   return static_cast<int>(std::min<std::int64_t>({multiprocessor_blocks, multiprocessor_threads / kWarpSize / warps,
-                                                  kSchedulerRegisters / warp_registers * kSchedulers / warps,
+                                                  kSchedulerRegisters / warp_registers * kWarpSchedulers / warps,
                                                   multiprocessor_shared / std::max<std::int64_t>(shared, 1)}));
 }
 

@@ -10,6 +10,8 @@
 namespace dynjit::cuda {
 
 inline constexpr int kWarpSize = 32;
+/// A multiprocessor issues for this many warps at once.
+inline constexpr int kWarpSchedulers = 4;
 
 struct Architecture {
   int number = 0;                 ///< 10 * major + minor.

@@ -7,9 +7,6 @@
 
 namespace dynjit::cuda {
 
-/// A multiprocessor issues for this many warps at once.
-inline constexpr int kWarpSchedulers = 4;
-
 /// The most operations in a task. Past this, compile time grows steeply and registers spill.
 inline constexpr std::size_t kTaskSize = 1000;
 

@@ -56,7 +56,7 @@ TEST_CASE("full, partial and strided groups wait for their inputs once, with and
   }
 }
 
-TEST_CASE("each step of a rollout waits once, for inputs that were asked for a step before") {
+TEST_CASE("each step of a rollout waits once") {
   const OnArchitecture machine(GENERATE(90, 75));
   const auto [algorithm, scans] = GENERATE(table<const char*, int>({{"rollout", 1}, {"rollout_vjp", 2}}));
   const RobotCase robot_case = example_case("arm", algorithm);
