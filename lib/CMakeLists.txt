@@ -1,6 +1,7 @@
-# A component is every .cpp file of one folder. Tests link components directly, to reach what libdynjit hides.
-function(dynjit_component name folder)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+# A component is every .cpp file of some folders. Tests link components directly, to reach what libdynjit hides.
+function(dynjit_component name folders)
+  list(TRANSFORM folders APPEND /*.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS ${folders})
   add_library(dynjit_${name} STATIC ${sources})
   target_include_directories(dynjit_${name} PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/lib)
   target_link_libraries(dynjit_${name} PUBLIC ${ARGN})
@@ -14,7 +15,7 @@ dynjit_component(model model dynjit_support urdfdom::urdfdom_model console_bridg
 
 dynjit_component(cache cache dynjit_support nlohmann_json::nlohmann_json)
 
-dynjit_component(ir ir dynjit_support)
+dynjit_component(ir "ir/trace;ir/passes;ir/schedule" dynjit_support)
 
 dynjit_component(algorithms algorithms dynjit_ir dynjit_model)
 target_sources(dynjit_algorithms PRIVATE algorithms/parts/skeleton.cpp algorithms/parts/sparsity.cpp)
@@ -42,7 +43,9 @@ add_custom_command(OUTPUT embedded_sources.cpp DEPENDS ${generator_sources} ${em
                            -P ${embed_script})
 target_sources(dynjit_cuda_codegen PRIVATE embedded_sources.cpp)
 
-dynjit_component(cuda backends/cuda dynjit_cache dynjit_cuda_headers ${CMAKE_DL_LIBS})
+set(cuda_folders . compile driver run tune)
+list(TRANSFORM cuda_folders PREPEND backends/cuda/)
+dynjit_component(cuda "${cuda_folders}" dynjit_cache dynjit_cuda_headers ${CMAKE_DL_LIBS})
 
 dynjit_component(api api dynjit_reference dynjit_cpu dynjit_cuda_codegen dynjit_cuda)
 target_compile_definitions(dynjit_api PRIVATE DYNJIT_VERSION="${PROJECT_VERSION}")

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "algorithms/parts/joints.hpp"
-#include "ir/dual.hpp"
+#include "ir/trace/dual.hpp"
 
 namespace dynjit::algo {
 

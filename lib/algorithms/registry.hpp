@@ -6,7 +6,7 @@
 
 #include "algorithms/parts/joints.hpp"
 #include "dynjit/registry.hpp"
-#include "ir/scan.hpp"
+#include "ir/trace/scan.hpp"
 
 namespace dynjit::algo {
 

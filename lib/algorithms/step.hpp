@@ -2,7 +2,7 @@
 #pragma once
 
 #include "algorithms/forward_dynamics_gradient.hpp"
-#include "ir/scan.hpp"
+#include "ir/trace/scan.hpp"
 
 namespace dynjit::algo {
 

@@ -2,7 +2,7 @@
 #include "api/model_state.hpp"
 #include "api/recipe.hpp"
 #include "backends/cpu/executor.hpp"
-#include "backends/cuda/executor.hpp"
+#include "backends/cuda/run/executor.hpp"
 #include "backends/reference/executor.hpp"
 #include "support/fail.hpp"
 #include "support/log.hpp"

@@ -1,6 +1,6 @@
 #include <limits>
 
-#include "backends/cuda/resources.hpp"
+#include "backends/cuda/driver/resources.hpp"
 #include "dynjit/gpu.hpp"
 #include "support/fail.hpp"
 

@@ -2,10 +2,10 @@
 
 #include "api/model_state.hpp"
 #include "api/recipe.hpp"
-#include "backends/cuda/ahead_of_time.hpp"
-#include "backends/cuda/diagnosis.hpp"
-#include "backends/cuda/executor.hpp"
-#include "backends/cuda/tuner.hpp"
+#include "backends/cuda/compile/ahead_of_time.hpp"
+#include "backends/cuda/driver/diagnosis.hpp"
+#include "backends/cuda/run/executor.hpp"
+#include "backends/cuda/tune/tuner.hpp"
 
 namespace dynjit::gpu {
 

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "algorithms/parts/robot.hpp"
-#include "ir/scan.hpp"
+#include "ir/trace/scan.hpp"
 
 namespace dynjit::request {
 

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "algorithms/registry.hpp"
-#include "ir/program.hpp"
+#include "ir/trace/program.hpp"
 
 namespace dynjit::request {
 

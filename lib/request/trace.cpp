@@ -1,5 +1,5 @@
-#include "ir/differentiate.hpp"
-#include "ir/record.hpp"
+#include "ir/passes/differentiate.hpp"
+#include "ir/trace/record.hpp"
 #include "request/islands.hpp"
 #include "request/parameters.hpp"
 #include "request/request.hpp"

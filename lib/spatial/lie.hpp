@@ -3,7 +3,7 @@
 
 #include <initializer_list>
 
-#include "ir/traced.hpp"
+#include "ir/trace/traced.hpp"
 #include "spatial/motion.hpp"
 
 namespace dynjit::spatial {

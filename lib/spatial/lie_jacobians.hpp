@@ -2,7 +2,7 @@
 // themselves, so they are as smooth at zero.
 #pragma once
 
-#include "ir/dual.hpp"
+#include "ir/trace/dual.hpp"
 #include "spatial/lie.hpp"
 
 namespace dynjit::spatial {

@@ -1,7 +1,7 @@
 // The device functions of `dynjit emit --header`, in examples/inline and around a time loop.
 #include "algorithms/robots.hpp"
+#include "backends/cuda/compile/nvrtc.hpp"
 #include "backends/cuda/emulated_gpu.hpp"
-#include "backends/cuda/nvrtc.hpp"
 #include "dynjit/gpu.hpp"
 
 namespace dynjit::testing {

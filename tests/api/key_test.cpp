@@ -1,7 +1,7 @@
 // The cache key: whatever changes the numbers changes it, and no name does.
 #include "api/recipe.hpp"
 #include "api/refusal.hpp"
-#include "backends/cuda/variant.hpp"
+#include "backends/cuda/compile/variant.hpp"
 #include "dynjit/gpu.hpp"
 
 namespace dynjit::testing {

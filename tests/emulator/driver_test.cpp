@@ -4,7 +4,7 @@
 
 #include <thread>
 
-#include "backends/cuda/device.hpp"
+#include "backends/cuda/driver/device.hpp"
 #include "backends/cuda/process.hpp"
 #include "cache/store.hpp"
 #include "emulator/rig.hpp"

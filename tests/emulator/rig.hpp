@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "backends/cuda/nvrtc.hpp"
+#include "backends/cuda/compile/nvrtc.hpp"
 #include "emulator/emulator.hpp"
 #include "support/catch.hpp"
 

@@ -1,7 +1,7 @@
 // parallel_for, sum, scan and select, and their derivatives, on every back end.
 #include "backends/reference/interpreter.hpp"
 #include "ir/function.hpp"
-#include "ir/schedule.hpp"
+#include "ir/schedule/schedule.hpp"
 
 namespace dynjit::testing {
 namespace {

@@ -1,6 +1,6 @@
 // What tracing, optimising and scheduling leave out.
 #include "ir/function.hpp"
-#include "ir/schedule.hpp"
+#include "ir/schedule/schedule.hpp"
 
 namespace dynjit::testing {
 namespace {

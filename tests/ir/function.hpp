@@ -4,9 +4,9 @@
 #include "backends/cpu/executor.hpp"
 #include "backends/cuda/codegen/generate.hpp"
 #include "backends/cuda/emulated_gpu.hpp"
-#include "ir/differentiate.hpp"
-#include "ir/record.hpp"
-#include "ir/sum.hpp"
+#include "ir/passes/differentiate.hpp"
+#include "ir/trace/record.hpp"
+#include "ir/trace/sum.hpp"
 #include "support/kernel_runs.hpp"
 
 namespace dynjit::testing {

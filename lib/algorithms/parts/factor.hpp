@@ -5,7 +5,7 @@
 
 #include "algorithms/parts/matrix.hpp"
 #include "algorithms/parts/sparsity.hpp"
-#include "ir/parallel_for.hpp"
+#include "ir/trace/parallel_for.hpp"
 
 namespace dynjit::algo {
 

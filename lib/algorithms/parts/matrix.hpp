@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "ir/traced.hpp"
+#include "ir/trace/traced.hpp"
 
 namespace dynjit::algo {
 

@@ -3,7 +3,7 @@
 
 #include "algorithms/parts/matrix.hpp"
 #include "algorithms/parts/skeleton.hpp"
-#include "ir/parallel_for.hpp"
+#include "ir/trace/parallel_for.hpp"
 
 namespace dynjit::algo {
 

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "backends/runner.hpp"
-#include "ir/program.hpp"
+#include "ir/trace/program.hpp"
 
 namespace dynjit::cpu {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ir/program.hpp"
+#include "ir/trace/program.hpp"
 
 namespace dynjit::reference {
 

@@ -2,10 +2,10 @@
 #include <cstring>
 #include <future>
 
-#include "backends/cuda/ahead_of_time.hpp"
+#include "backends/cuda/compile/ahead_of_time.hpp"
+#include "backends/cuda/compile/layout.hpp"
 #include "backends/cuda/emulated_gpu.hpp"
-#include "backends/cuda/layout.hpp"
-#include "backends/cuda/tuner.hpp"
+#include "backends/cuda/tune/tuner.hpp"
 
 namespace dynjit::testing {
 namespace {

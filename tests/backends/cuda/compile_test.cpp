@@ -7,11 +7,11 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
-#include "backends/cuda/ahead_of_time.hpp"
-#include "backends/cuda/device.hpp"
-#include "backends/cuda/diagnosis.hpp"
+#include "backends/cuda/compile/ahead_of_time.hpp"
+#include "backends/cuda/compile/variant.hpp"
+#include "backends/cuda/driver/device.hpp"
+#include "backends/cuda/driver/diagnosis.hpp"
 #include "backends/cuda/emulated_gpu.hpp"
-#include "backends/cuda/variant.hpp"
 #include "cache/store.hpp"
 
 namespace dynjit::testing {

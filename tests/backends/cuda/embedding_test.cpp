@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "backends/cuda/emulated_gpu.hpp"
-#include "backends/cuda/tuner.hpp"
+#include "backends/cuda/tune/tuner.hpp"
 
 namespace dynjit::testing {
 namespace {

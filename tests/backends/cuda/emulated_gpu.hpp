@@ -1,8 +1,8 @@
 // The fixture of the runtime's tests: an emulated machine, and the CUDA calls that a host program would make.
 #pragma once
 
-#include "backends/cuda/executor.hpp"
 #include "backends/cuda/process.hpp"
+#include "backends/cuda/run/executor.hpp"
 #include "backends/cuda/toy_kernel.hpp"
 #include "emulator/emulator.hpp"
 #include "support/catch.hpp"

@@ -3,9 +3,9 @@
 #include <cstring>
 #include <thread>
 
+#include "backends/cuda/compile/layout.hpp"
 #include "backends/cuda/emulated_gpu.hpp"
-#include "backends/cuda/layout.hpp"
-#include "backends/cuda/tuner.hpp"
+#include "backends/cuda/tune/tuner.hpp"
 #include "cache/store.hpp"
 
 namespace dynjit::testing {

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "backends/cuda/driver.hpp"
+#include "backends/cuda/driver/driver.hpp"
 #include "dynjit/gpu.hpp"
 
 namespace dynjit::probe {

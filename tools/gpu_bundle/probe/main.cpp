@@ -7,7 +7,7 @@
 #include <iostream>
 #include <optional>
 
-#include "backends/cuda/nvrtc.hpp"
+#include "backends/cuda/compile/nvrtc.hpp"
 #include "side.hpp"
 #include "stopwatch.hpp"
 #include "support/fail.hpp"

@@ -7,7 +7,7 @@
 #include <variant>
 
 #include "backends/cpu/x86/lanes.hpp"
-#include "ir/schedule.hpp"
+#include "ir/schedule/schedule.hpp"
 
 namespace dynjit::cpu {
 

@@ -4,7 +4,7 @@
 #include "backends/cpu/x86/brake.hpp"
 #include "backends/cpu/x86/transpose.hpp"
 #include "backends/runner.hpp"
-#include "ir/schedule.hpp"
+#include "ir/schedule/schedule.hpp"
 
 namespace dynjit::cpu {
 

@@ -3,7 +3,7 @@
 
 #include <limits>
 
-#include "ir/schedule.hpp"
+#include "ir/schedule/schedule.hpp"
 
 namespace dynjit::cpu {
 

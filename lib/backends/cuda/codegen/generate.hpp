@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backends/cuda/kernel_source.hpp"
-#include "ir/program.hpp"
+#include "ir/trace/program.hpp"
 
 namespace dynjit::cuda {
 

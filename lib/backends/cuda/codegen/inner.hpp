@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backends/cuda/codegen/text.hpp"
-#include "ir/schedule.hpp"
+#include "ir/schedule/schedule.hpp"
 
 namespace dynjit::cuda {
 

@@ -1,7 +1,7 @@
 // The spill ladder: what of a kernel's memory is in shared memory.
 #pragma once
 
-#include "ir/schedule.hpp"
+#include "ir/schedule/schedule.hpp"
 
 namespace dynjit::cuda {
 

@@ -1,0 +1,152 @@
+#include "backends/cuda/run/host_run.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <map>
+
+#include "backends/cuda/run/packed_arrays.hpp"
+
+namespace dynjit::cuda {
+namespace {
+
+/// One chunk can upload while another computes and a third downloads.
+constexpr std::int64_t kLanes = 3;
+
+// A chunk fills the GPU once, but is at least large enough to hide a launch and at most this, tape included.
+constexpr std::int64_t kSmallestChunkBytes = std::int64_t{2} << 20;
+constexpr std::int64_t kLargestChunkBytes = std::int64_t{64} << 20;
+
+/// What carries one chunk at a time.
+struct Lane {
+  explicit Lane(const SharedContext& context) : stream(context) {}
+
+  PrivateStream stream;
+  PinnedMemory host_arrays;
+  DeviceMemory device_arrays;
+  DeviceMemory scratch;
+};
+
+using Staging = std::vector<Lane>;
+
+/// All the kernels of a context share its staging. Runs that overlap in time each take their own.
+class IdleStaging {
+ public:
+  static IdleStaging& instance() {
+    static auto* const idle = new IdleStaging;  // Leaked, for runs while statics are destroyed.
+    return *idle;
+  }
+
+  Staging take(const Context& context) {
+    const std::lock_guard lock(mutex_);
+    auto node = by_context_.extract(context.id());
+    return node ? std::move(node.mapped()) : Staging();
+  }
+  void put(const Context& context, Staging staging) {
+    const std::lock_guard lock(mutex_);
+    by_context_.emplace(context.id(), std::move(staging));
+  }
+  void clear() {
+    const std::lock_guard lock(mutex_);
+    by_context_.clear();
+  }
+
+ private:
+  std::mutex mutex_;
+  std::multimap<unsigned long long, Staging> by_context_;
+};
+
+std::int64_t chunk_samples(const Signature& signature, const LaunchPlan& plan, Extents extents) {
+  const LaunchShape& shape = plan.shape_for(extents.batch);
+  const std::int64_t each =
+      std::max<std::int64_t>(sample_bytes(signature, extents.steps) + shape.tape_bytes({1, extents.steps}), 1);
+  std::int64_t samples = std::clamp(shape.resident_samples(), kSmallestChunkBytes / each, kLargestChunkBytes / each);
+  if (samples > kWarpSize) samples -= samples % kWarpSize;  // Whole blocks, whichever the layout.
+  return std::clamp<std::int64_t>(samples, 1, extents.batch);
+}
+
+/// Batches that creep upwards then reallocate seldom.
+std::int64_t with_headroom(std::int64_t bytes) {
+  const auto power = static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(bytes)));
+  return power <= kLargestChunkBytes ? power : bytes;
+}
+
+class HostRun {
+ public:
+  HostRun(const Signature& signature, const LaunchPlan& plan, const Batch& batch)
+      : signature_(signature),
+        plan_(plan),
+        batch_(batch),
+        chunk_samples_(chunk_samples(signature, plan, batch.extents)),
+        chunks_(ceil_div(batch.extents.batch, chunk_samples_)),
+        lanes_(std::min(chunks_, kLanes)) {}
+
+  void equip(const SharedContext& context, Staging& staging) const {
+    const Extents largest = extents_of(0);
+    const std::int64_t array_bytes = with_headroom(PackedArrays(signature_, largest, batch_.inputs).bytes());
+    while (std::ssize(staging) < lanes_) staging.emplace_back(context);
+    for (Lane& lane : std::span(staging).first(lanes_)) {
+      grow(lane.host_arrays, context, array_bytes, "staging host arrays");
+      grow(lane.device_arrays, context, array_bytes, "staging host arrays");
+      grow(lane.scratch, context, plan_.scratch_bytes(largest), "the kernel's workspace");
+    }
+  }
+
+  void run(const Staging& staging) const {
+    for (std::int64_t chunk = 0; chunk < chunks_ + lanes_; ++chunk) {
+      const Lane& lane = staging[chunk % lanes_];
+      if (chunk >= lanes_) finish(chunk - lanes_, lane);
+      if (chunk < chunks_) start(chunk, lane);
+    }
+  }
+
+ private:
+  Extents extents_of(std::int64_t chunk) const {
+    return {std::min(chunk_samples_, batch_.extents.batch - chunk * chunk_samples_), batch_.extents.steps};
+  }
+
+  void start(std::int64_t chunk, const Lane& lane) const {
+    const Driver& cu = driver();
+    const Extents extents = extents_of(chunk);
+    PackedArrays arrays(signature_, extents, batch_.inputs);
+    std::byte* host = lane.host_arrays.data();
+    const CUdeviceptr device = lane.device_arrays.address();
+    const std::int64_t split = arrays.input_bytes();
+
+    arrays.gather_inputs(batch_.inputs, chunk * chunk_samples_, host);
+    if (split > 0) cu.upload(device, host, split, lane.stream.get());
+    cu.launch.check(
+        plan_.shape_for(extents.batch).enqueue(arrays.on_device(device), lane.scratch.address(), lane.stream.get()));
+    if (arrays.bytes() > split) cu.download(host + split, device + split, arrays.bytes() - split, lane.stream.get());
+  }
+
+  void finish(std::int64_t chunk, const Lane& lane) const {
+    driver().stream_synchronize(lane.stream.get());
+    PackedArrays(signature_, extents_of(chunk), batch_.inputs)
+        .scatter_outputs(lane.host_arrays.data(), batch_.outputs, chunk * chunk_samples_);
+  }
+
+  const Signature& signature_;
+  const LaunchPlan& plan_;
+  const Batch& batch_;
+  std::int64_t chunk_samples_;
+  std::int64_t chunks_;
+  std::int64_t lanes_;
+};
+
+}  // namespace
+
+void run_on_host_arrays(const SharedContext& context, const Signature& signature, const LaunchPlan& plan,
+                        const Batch& batch) {
+  const HostRun run(signature, plan, batch);
+  // After a failure the staging may have copies in flight, so it is retired rather than put back.
+  Staging staging = IdleStaging::instance().take(*context);
+  context->enter_beside_captures([&] {
+    run.equip(context, staging);
+    run.run(staging);
+  });
+  IdleStaging::instance().put(*context, std::move(staging));
+}
+
+void retire_idle_staging() { IdleStaging::instance().clear(); }
+
+}  // namespace dynjit::cuda

@@ -1,0 +1,114 @@
+#include "backends/cuda/run/launch_plan.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "backends/cuda/compile/layout.hpp"
+#include "dynjit/kernel.hpp"
+#include "support/fail.hpp"
+
+namespace dynjit::cuda {
+namespace {
+
+constexpr std::int64_t kMostBytes = std::int64_t{1} << 52;
+
+/// Fewer blocks run than would fit, where their workspace would take more than this share of the device's memory.
+constexpr std::int64_t kWorkspaceShare = 32;
+
+}  // namespace
+
+std::int64_t checked_bytes(std::initializer_list<std::int64_t> factors) {
+  std::int64_t product = 1;
+  for (const std::int64_t factor : factors) {
+    if (__builtin_mul_overflow(product, factor, &product) || product > kMostBytes) {
+      fail(Code::limit_exceeded, "{} bytes is more than any GPU holds; use a smaller batch or fewer steps",
+           fmt::join(factors, " x "));
+    }
+  }
+  return product;
+}
+
+LaunchShape::LaunchShape(std::shared_ptr<const LoadedKernel> kernel, int block_size, const Device& device,
+                         std::int64_t value_bytes)
+    : kernel_(std::move(kernel)),
+      block_size_(block_size),
+      value_bytes_(value_bytes),
+      most_blocks_(std::int64_t{kernel_->resident_blocks(block_size)} * device.multiprocessors) {
+  if (most_blocks_ == 0) {
+    fail(Code::invalid_argument, "a block of {} threads of this kernel does not fit on {}; use a smaller block_size",
+         block_size, device.name);
+  }
+  if (const std::int64_t bytes = kernel_->launch().workspace_bytes; bytes > 0) {
+    most_blocks_ = std::clamp<std::int64_t>(device.memory_bytes / kWorkspaceShare / bytes, 1, most_blocks_);
+  }
+}
+
+std::int64_t LaunchShape::blocks(std::int64_t batch) const {
+  return std::min(ceil_div(batch, kernel_->launch().samples_per_block), most_blocks_);
+}
+
+std::int64_t LaunchShape::workspace_bytes(std::int64_t batch) const {
+  return round_up(blocks(batch) * kernel_->launch().workspace_bytes, kArrayAlignment);
+}
+
+std::int64_t LaunchShape::tape_bytes(Extents extents) const {
+  return checked_bytes({kernel_->launch().tape_values, value_bytes_, extents.steps, extents.batch});
+}
+
+std::int64_t LaunchShape::scratch_bytes(Extents extents) const {
+  return workspace_bytes(extents.batch) + tape_bytes(extents);
+}
+
+CUresult LaunchShape::enqueue(const Batch& batch, CUdeviceptr scratch, CUstream stream) const {
+  const LaunchDescription& launch = kernel_->launch();
+  const auto [samples, steps] = batch.extents;
+
+  std::array<std::uint64_t, 2 * (2 * kMaxArrays + 1) + 3> fields;
+  std::uint64_t* next = fields.data();
+  const auto put_array = [&](std::uint64_t address, std::int64_t stride) {
+    *next++ = address;
+    *next++ = stride;
+  };
+  for (const InputView& view : batch.inputs) put_array(reinterpret_cast<std::uintptr_t>(view.data), view.stride);
+  for (const OutputView& view : batch.outputs) put_array(reinterpret_cast<std::uintptr_t>(view.data), view.stride);
+  if (launch.tape_values > 0) put_array(scratch + workspace_bytes(samples), steps * launch.tape_values);
+  *next++ = scratch;
+  *next++ = samples;
+  *next = steps;
+
+  void* parameter = fields.data();
+  return driver().launch.attempt(kernel_->function(), static_cast<unsigned>(blocks(samples)), 1, 1, block_size_, 1, 1,
+                                 static_cast<unsigned>(launch.shared_bytes), stream, &parameter, nullptr);
+}
+
+void LaunchPlan::add(std::int64_t batch, LaunchShape shape) {
+  if (!buckets_.empty()) {
+    Bucket& below = buckets_.back();
+    below.largest_batch =
+        std::llround(std::floor(std::sqrt(static_cast<double>(below.batch) * static_cast<double>(batch))));
+    // A winner has beaten the untuned layout only of its own range.
+    if (const std::size_t lower = range_of(below.batch), upper = range_of(batch); lower != upper) {
+      below.largest_batch =
+          std::clamp(below.largest_batch, kBatchRanges[lower].largest, kBatchRanges[upper - 1].largest);
+    }
+  }
+  buckets_.push_back({batch, std::numeric_limits<std::int64_t>::max(), std::move(shape)});
+}
+
+const LaunchShape& LaunchPlan::shape_for(std::int64_t batch) const {
+  const auto serves = [&](const Bucket& bucket) { return batch <= bucket.largest_batch; };
+  return std::find_if(buckets_.begin(), buckets_.end(), serves)->shape;
+}
+
+std::int64_t LaunchPlan::scratch_bytes(Extents capacity) const {
+  std::int64_t bytes = 0;
+  for (const Bucket& bucket : buckets_) {
+    bytes =
+        std::max(bytes, bucket.shape.scratch_bytes({std::min(capacity.batch, bucket.largest_batch), capacity.steps}));
+    if (capacity.batch <= bucket.largest_batch) break;
+  }
+  return bytes;
+}
+
+}  // namespace dynjit::cuda

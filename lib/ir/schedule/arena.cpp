@@ -1,0 +1,177 @@
+#include "ir/schedule/arena.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+#include <map>
+#include <set>
+
+namespace dynjit::ir {
+namespace {
+
+using SlotSet = std::vector<std::uint64_t>;
+
+/// The start of the first gap of `size` slots, from `start` on, that is free in all these phases.
+int first_gap(std::span<const SlotSet> phases, int size, int start) {
+  std::uint64_t taken = 0;
+  for (int at = start, word = -1; at - start < size;) {
+    if (word != at / 64) {
+      word = at / 64;
+      taken = 0;
+      for (const SlotSet& set : phases) taken |= word < std::ssize(set) ? set[word] : 0;
+    }
+    const std::uint64_t rest = taken >> (at % 64);
+    if ((rest & 1) != 0) {
+      start = at += std::countr_one(rest);
+    } else {
+      at += std::min(std::countr_zero(rest), 64 - at % 64);
+    }
+  }
+  return start;
+}
+
+template <class AnyBlock, class Visit>
+void for_each_slot(AnyBlock& block, Visit visit) {
+  for (auto& instruction : block.code) {
+    if (!instruction.touches_memory() || instruction.place.array != Place::kArena) continue;
+    if (instruction.place.column == Place::kFixed) {
+      visit(instruction.place.offset, std::max(block.rows, 1));
+    } else {
+      for (auto& slot : block.columns[instruction.place.column]) visit(slot, 1);
+    }
+  }
+}
+
+void merge_columns(Block& block) {
+  std::map<std::vector<int>, int> distinct;
+  for (Instruction& instruction : block.code) {
+    Place& place = instruction.place;
+    if (place.column == Place::kFixed) continue;
+    std::vector<int>& entries = block.columns[place.column];
+    place.offset = std::numeric_limits<int>::max();
+    for (const int entry : entries) place.offset = entry == kNoStore ? place.offset : std::min(place.offset, entry);
+    for (int& entry : entries) entry -= entry == kNoStore ? 0 : place.offset;
+    place.column = distinct.try_emplace(std::move(entries), distinct.size()).first->second;
+  }
+  block.columns.resize(distinct.size());
+  for (const auto& [entries, column] : distinct) block.columns[column] = entries;
+}
+
+}  // namespace
+
+int Arena::reserve(int size) {
+  const int first = static_cast<int>(cell_of_slot_.size());
+  cell_of_slot_.resize(first + size, static_cast<int>(cells_.size()));
+  cells_.push_back({first, size});
+  return first;
+}
+
+void Arena::allocate(Schedule& schedule) {
+  for_each_block(schedule, [&](const Block& block) { line_up_members(block); });
+  schedule.slots = pack(measure_lifetimes(schedule));
+  const auto renumber = [&](int& slot, int = 0) {
+    const Cell& cell = cells_[cell_of_slot_[slot]];
+    slot += cell.slot - cell.provisional + (cell.host < 0 ? 0 : cells_[cell.host].slot);
+  };
+  for_each_block(schedule, [&](Block& block) {
+    for_each_slot(block, renumber);
+    merge_columns(block);
+  });
+  for (ScheduledArray& array : schedule.arrays) {
+    for (int& source : array.sources) {
+      if (source != ScheduledArray::kZero) renumber(source);
+    }
+  }
+}
+
+Arena::Cell& Arena::cell_at(int provisional) {
+  Cell& cell = cells_[cell_of_slot_[provisional]];
+  return cell.host < 0 ? cell : cells_[cell.host];
+}
+
+/// If each member's slot lies a fixed step after the last one's, a few columns address all that the block touches.
+void Arena::line_up_members(const Block& block) {
+  if (block.members == 1) return;
+  const int rows_each = block.rows / block.members;
+  for (const Instruction& instruction : block.code) {
+    if (instruction.place.array != Place::kArena || instruction.place.column == Place::kFixed) continue;
+    for (int row = 0; row < rows_each; ++row) {
+      std::vector<int> slots(block.members);
+      for (int m = 0; m < block.members; ++m) slots[m] = block.columns[instruction.place.column][m * rows_each + row];
+      join(slots);
+    }
+  }
+}
+
+/// Puts the cells of these slots in one, if they are distinct, of one size and not yet part of another.
+void Arena::join(const std::vector<int>& slots) {
+  const int size = cells_[cell_of_slot_[slots[0]]].size;
+  std::set<int> distinct;
+  for (const int slot : slots) {
+    const Cell& cell = cells_[cell_of_slot_[slot]];
+    if (cell.host >= 0 || cell.size != size || !distinct.insert(cell_of_slot_[slot]).second) return;
+  }
+  Cell host;
+  for (const int slot : slots) {
+    Cell& cell = cells_[cell_of_slot_[slot]];
+    cell.host = static_cast<int>(cells_.size());
+    cell.slot = host.size;
+    host.size += size;
+  }
+  cells_.push_back(host);
+}
+
+/// Returns the number of phases, counting one after each segment, in which its outputs are gathered.
+int Arena::measure_lifetimes(const Schedule& schedule) {
+  int now = 0;
+  for (const Segment& segment : schedule.segments) {
+    const int begin = now;
+    const int end = begin + static_cast<int>(segment.phases.size());
+    const auto touch = [&](int slot, int times) {
+      Cell& cell = cell_at(slot);
+      if (cell.first_phase < 0) cell.first_phase = now;
+      // What a scan finds on entry, it needs again in the next step.
+      cell.last_phase = segment.repeats && cell.first_phase < begin ? end : now;
+      cell.accesses += segment.repeats ? 16 * times : times;
+    };
+    for (const Phase& phase : segment.phases) {
+      for (const Block& block : phase) for_each_slot(block, touch);
+      ++now;
+    }
+    for (const int array : segment.writes) {
+      for (const int source : schedule.arrays[array].sources) {
+        if (source != ScheduledArray::kZero) touch(source, 1);
+      }
+    }
+    ++now;
+  }
+  return now;
+}
+
+/// First fit, hottest cell first. Returns the number of slots.
+int Arena::pack(int phases) {
+  std::vector<Cell*> order;
+  for (Cell& cell : cells_) {
+    if (cell.first_phase >= 0) order.push_back(&cell);
+  }
+  std::stable_sort(order.begin(), order.end(),
+                   [](const Cell* a, const Cell* b) { return a->accesses * b->size > b->accesses * a->size; });
+  std::vector<SlotSet> taken(phases);
+  // Gaps only shrink, so a search can resume where the last for the same lifetime and size ended.
+  std::map<std::array<int, 3>, int> searched;
+  int slots = 0;
+  for (Cell* cell : order) {
+    const std::span lifetime(taken.begin() + cell->first_phase, taken.begin() + cell->last_phase + 1);
+    int& start = searched[{cell->first_phase, cell->last_phase, cell->size}];
+    cell->slot = start = first_gap(lifetime, cell->size, start);
+    const int end = cell->slot + cell->size;
+    slots = std::max(slots, end);
+    for (SlotSet& set : lifetime) {
+      set.resize(std::max<std::size_t>(set.size(), (end + 63) / 64));
+      for (int slot = cell->slot; slot < end; ++slot) set[slot / 64] |= std::uint64_t{1} << (slot % 64);
+    }
+  }
+  return slots;
+}
+
+}  // namespace dynjit::ir
