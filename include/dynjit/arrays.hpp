@@ -1,6 +1,7 @@
 // The arrays that kernels read and write.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -11,18 +12,35 @@ namespace dynjit {
 /// Stands in a shape for the number of time steps, which is chosen at launch.
 inline constexpr std::int64_t kSteps = -1;
 
+/// A function may have this many sizes that are chosen at launch. The first is the number of steps.
+inline constexpr int kMaxSizes = 4;
+
+/// Stands in a shape for the size with this index.
+constexpr std::int64_t named_size(int index) { return kSteps - index; }
+constexpr int index_of_size(std::int64_t extent) { return static_cast<int>(kSteps - extent); }
+
+/// What an array's last axis holds.
+enum class Space { plain, configuration, tangent };
+
+/// How the samples' results are combined.
+enum class Reduction { none, sum, min, max };
+
 /// One input or output of a kernel.
 struct ArrayInfo {
   std::string name;
-  std::vector<std::int64_t> shape;  ///< Of one sample. Only the first axis can be `kSteps`.
+  std::vector<std::int64_t> shape;  ///< Of one sample. Only the first axis can be `kSteps` or another `named_size`.
   bool is_list = false;             ///< The first axis counts steps, frames or bodies.
+  Space space = Space::plain;
+  bool shared = false;                    ///< It has one row for the whole batch. Such an output has a reduction.
+  Reduction reduction = Reduction::none;  ///< Unless shared, such an output has one row for each group of samples.
 
-  bool per_step() const { return !shape.empty() && shape[0] == kSteps; }
+  /// Whether the first axis is chosen at launch.
+  bool per_step() const { return !shape.empty() && shape[0] < 0; }
 
-  /// Values in one sample.
+  /// Values in one sample, given the length of an axis that is chosen at launch.
   std::int64_t size(std::int64_t steps = 1) const {
     std::int64_t values = 1;
-    for (const std::int64_t extent : shape) values *= extent == kSteps ? steps : extent;
+    for (const std::int64_t extent : shape) values *= extent < 0 ? steps : extent;
     return values;
   }
 };
@@ -52,6 +70,20 @@ struct ScratchView {
 struct Extents {
   std::int64_t batch = 1;
   std::int64_t steps = 0;  ///< For kernels with a time axis.
+};
+
+/// The extents of a call to a function that has several named sizes, or reduces over parts of its batch.
+struct Sizes {
+  Sizes(Extents extents) : batch(extents.batch), named{extents.steps} {}
+
+  std::int64_t batch;
+  std::array<std::int64_t, kMaxSizes> named;  ///< In the order of `Function::size_names`.
+  std::int64_t group = 0;                     ///< The samples that one reduced row combines; 0 is the whole batch.
+
+  /// The number that an entry of a shape stands for.
+  std::int64_t of(std::int64_t extent) const { return extent < 0 ? named[index_of_size(extent)] : extent; }
+  /// Values in one row of the array.
+  std::int64_t row_size(const ArrayInfo& array) const { return array.size(array.per_step() ? of(array.shape[0]) : 1); }
 };
 
 /// A CUstream or cudaStream_t. CPU executors ignore it.

@@ -90,6 +90,16 @@ struct TuneResult {
 DYNJIT_API TuneResult tune(const Model& model, std::string_view algorithm, Dtype dtype,
                            const KernelOptions& options = {}, const TuneOptions& tuning = {});
 
+// The same for a function. Of the options, `executor` and `gpu` apply.
+DYNJIT_API CompileReport compile(const Function& function, Dtype dtype, const KernelOptions& options = {},
+                                 std::string_view architecture = {});
+DYNJIT_API std::string cuda_source(const Function& function, Dtype dtype, const KernelOptions& options = {},
+                                   std::string_view architecture = {});
+/// Its device functions are in the namespace `function`, and its arrays are called `input_0`, `output_0` and so on.
+DYNJIT_API std::string cuda_header(const Function& function, Dtype dtype);
+DYNJIT_API TuneResult tune(const Function& function, Dtype dtype, const KernelOptions& options = {},
+                           const TuneOptions& tuning = {});
+
 struct DeviceInfo {
   int ordinal = 0;
   std::string name;

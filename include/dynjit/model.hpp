@@ -7,6 +7,8 @@
 
 namespace dynjit {
 
+class Function;
+
 /// A joint that has coordinates.
 struct JointInfo {
   std::string name;
@@ -68,6 +70,9 @@ class DYNJIT_API Model {
   Kernel<T> compile(std::string_view algorithm, const KernelOptions& options = {}) const {
     return Kernel<T>(compile(algorithm, dtype_of<T>, options));
   }
+
+  /// What `compile` would compile, as a function: to call in a trace, to differentiate, or to save.
+  Function function(std::string_view algorithm, const KernelOptions& options = {}) const;
 
   /// The kernel behind the methods below: default options, the model's executor, compiled on first use.
   AnyKernel kernel(std::string_view algorithm, Dtype dtype) const;
