@@ -45,7 +45,7 @@ struct ArrayInfo {
   }
 };
 
-/// Stands in a view for rows that follow each other without gaps.
+/// Stands in a view for rows that follow each other without gaps, or for the one row of a shared array.
 inline constexpr std::int64_t kPacked = -1;
 
 /// Rows in host or device memory: sample i starts `i * stride` values after `data`. Stride 0 shares one row.
@@ -84,6 +84,11 @@ struct Sizes {
   std::int64_t of(std::int64_t extent) const { return extent < 0 ? named[index_of_size(extent)] : extent; }
   /// Values in one row of the array.
   std::int64_t row_size(const ArrayInfo& array) const { return array.size(array.per_step() ? of(array.shape[0]) : 1); }
+  /// Rows in the array: one for each sample, unless it is shared or reduced.
+  std::int64_t rows(const ArrayInfo& array) const {
+    if (array.shared) return 1;
+    return array.reduction == Reduction::none ? batch : group == 0 ? 1 : batch / group;
+  }
 };
 
 /// A CUstream or cudaStream_t. CPU executors ignore it.

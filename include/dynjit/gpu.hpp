@@ -70,7 +70,7 @@ struct TuneOptions {
   double budget_seconds = 60;
   /// Each winner serves the batches nearest to its own. One too large for an eighth of the GPU's memory is cut down.
   std::vector<std::int64_t> batches = {16, 256, 4096, 65536};
-  std::int64_t steps = 8;  ///< For kernels with a time axis.
+  std::int64_t steps = 8;  ///< For kernels with a time axis, and for each named size of a function.
   std::function<void(const TuneProgress&)> progress = {};
 };
 

@@ -50,21 +50,25 @@ class DYNJIT_API Workspace {
   friend class AnyKernel;
   std::shared_ptr<const Runner> runner_;
   std::shared_ptr<Scratch> scratch_;
-  Extents capacity_;
+  Sizes capacity_ = Extents();
   std::vector<std::byte> staging_;  ///< For the matrices that are stored transposed.
 };
 
-/// A compiled algorithm whose precision is known at run time. Cheap to copy and safe to share between threads.
+/// A compiled algorithm or function whose precision is known at run time. Cheap to copy and safe to share between
+/// threads.
 class DYNJIT_API AnyKernel {
  public:
   explicit AnyKernel(std::shared_ptr<const Runner> runner);
 
+  /// Of a function, its name.
   const std::string& algorithm() const;
   Dtype dtype() const;
   /// Where it runs; never `automatic`.
   Executor executor() const;
   const std::vector<ArrayInfo>& inputs() const;
   const std::vector<ArrayInfo>& outputs() const;
+  /// What the sizes in `Sizes::named` are called. A kernel with a time axis has "steps".
+  std::vector<std::string> size_names() const;
 
   /// On a GPU, compiles the layouts for these batches now, or with none given the one for large batches. From then on
   /// only `prepare` compiles, for every copy of this kernel, and other calls take the nearest layout that is loaded.
@@ -101,6 +105,18 @@ class DYNJIT_API AnyKernel {
   /// As `run`, or with a workspace as a CPU's `launch`, on host arrays of which some may be matrices in either order.
   void compute_packed(std::span<const PackedArray<const void>> inputs, std::span<const PackedArray<void>> outputs,
                       std::optional<std::int64_t> steps = {}, Workspace* workspace = nullptr) const;
+
+  // The same with `Sizes`, which a function needs if it has several named sizes or reduces over groups of samples.
+  void run(std::span<const InputView> inputs, std::span<const OutputView> outputs, const Sizes& sizes) const;
+  /// It serves every launch whose batch and named sizes are at most these, with any group.
+  Workspace workspace(const Sizes& capacity) const;
+  void launch(std::span<const InputView> inputs, std::span<const OutputView> outputs, const Sizes& sizes,
+              Workspace& workspace, Stream stream = nullptr) const;
+  std::size_t scratch_bytes(const Sizes& sizes) const;
+  void launch(std::span<const InputView> inputs, std::span<const OutputView> outputs, const Sizes& sizes,
+              ScratchView scratch, Stream stream = nullptr) const;
+  void compute_packed(std::span<const PackedArray<const void>> inputs, std::span<const PackedArray<void>> outputs,
+                      const Sizes& sizes, Workspace* workspace = nullptr) const;
 
  private:
   std::shared_ptr<const Runner> runner_;
@@ -156,11 +172,7 @@ class Kernel : public AnyKernel {
   /// The real-time path of a CPU executor: as `run`, in the calling thread and without allocating.
   void launch(std::initializer_list<Values<const T>> in, std::initializer_list<Values<T>> out, Workspace& workspace,
               std::optional<std::int64_t> steps = {}) const {
-    if (executor().kind == ExecutorKind::cuda) {
-      throw Error(
-          Code::invalid_argument,
-          "this launch takes host arrays, but the kernel is on a GPU; use run, or pass device views and extents");
-    }
+    require_host();
     if (has_matrix(in) || has_matrix(out)) return with_matrices(in, out, steps, &workspace);
     with_views(in, out, steps, [&](auto in_views, auto out_views, Extents extents) {
       launch(in_views, out_views, extents, workspace);
@@ -177,9 +189,36 @@ class Kernel : public AnyKernel {
     launch_views(in, out, extents, scratch, stream);
   }
 
+  // The same with `Sizes`, which the packed arrays must fit.
+  void run(std::initializer_list<Values<const T>> in, std::initializer_list<Values<T>> out, const Sizes& sizes) const {
+    with_matrices(in, out, sizes, nullptr);
+  }
+
+  void launch(std::initializer_list<Values<const T>> in, std::initializer_list<Values<T>> out, Workspace& workspace,
+              const Sizes& sizes) const {
+    require_host();
+    with_matrices(in, out, sizes, &workspace);
+  }
+
+  void launch(std::initializer_list<View<const T>> in, std::initializer_list<View<T>> out, const Sizes& sizes,
+              Workspace& workspace, Stream stream = nullptr) const {
+    launch_views(in, out, sizes, workspace, stream);
+  }
+
+  void launch(std::initializer_list<View<const T>> in, std::initializer_list<View<T>> out, const Sizes& sizes,
+              ScratchView scratch, Stream stream = nullptr) const {
+    launch_views(in, out, sizes, scratch, stream);
+  }
+
  private:
-  template <class In, class Out, class Memory>
-  void launch_views(const In& in, const Out& out, Extents extents, Memory& scratch, Stream stream) const {
+  void require_host() const {
+    if (executor().kind != ExecutorKind::cuda) return;
+    throw Error(Code::invalid_argument,
+                "this launch takes host arrays, but the kernel is on a GPU; use run, or pass device views and extents");
+  }
+
+  template <class In, class Out, class ExtentsOrSizes, class Memory>
+  void launch_views(const In& in, const Out& out, const ExtentsOrSizes& extents, Memory& scratch, Stream stream) const {
     const auto untyped = [](const auto& view) { return std::pair(view.data, view.stride); };
     launch(Converted<InputView>(in, untyped).all(), Converted<OutputView>(out, untyped).all(), extents, scratch,
            stream);
@@ -210,8 +249,8 @@ class Kernel : public AnyKernel {
     return rows != 0;
   }
 
-  template <class In, class Out>
-  void with_matrices(const In& in, const Out& out, std::optional<std::int64_t> steps, Workspace* workspace) const {
+  template <class In, class Out, class StepsOrSizes>
+  void with_matrices(const In& in, const Out& out, const StepsOrSizes& steps, Workspace* workspace) const {
     const auto packed = [](const auto& values) { return std::tuple(values.data(), std::ssize(values), values.matrix); };
     compute_packed(Converted<PackedArray<const void>>(in, packed).all(),
                    Converted<PackedArray<void>>(out, packed).all(), steps, workspace);

@@ -4,33 +4,24 @@
 #include <memory>
 #include <span>
 
-#include "dynjit/arrays.hpp"
-#include "dynjit/options.hpp"
-#include "support/fail.hpp"
-#include "support/hash.hpp"
+#include "backends/signature.hpp"
 
 namespace dynjit {
-
-/// What a kernel is and which arrays it takes, known without tracing it.
-struct Signature {
-  std::string robot;      ///< The user's text: for messages and cache descriptions only.
-  std::string algorithm;  ///< From the registry, such as "step_vjp" or "mass_matrix+bias_torque".
-  Dtype dtype = Dtype::f32;
-  std::vector<ArrayInfo> inputs;
-  std::vector<ArrayInfo> outputs;
-  Hash identity;  ///< Of the robot's numbers, the algorithm, its options and the precision.
-
-  std::size_t value_bytes() const { return dtype == Dtype::f32 ? sizeof(float) : sizeof(double); }
-};
 
 /// The most samples or steps. It keeps every offset in bytes far from overflow.
 inline constexpr std::int64_t kLargestExtent = std::int64_t{1} << 40;
 
+inline Sizes with_batch_of(std::int64_t batch, Sizes sizes) {
+  sizes.batch = batch;
+  return sizes;
+}
+
 /// One call's arrays, already checked: the right count, no null or `kPacked`, and a batch of at least 1.
+/// A shared input has stride 0, and the sizes that the kernel does not have are 0.
 struct Batch {
   std::span<const InputView> inputs;
   std::span<const OutputView> outputs;
-  Extents extents;
+  Sizes sizes;
 };
 
 /// The memory behind a Workspace.
@@ -43,28 +34,36 @@ class Scratch {
 /// A caller's scratch reaches a runner at a multiple of this.
 inline constexpr std::size_t kScratchAlignment = 256;
 
-[[noreturn]] inline void refuse_scratch(const Signature& signature, Extents extents) {
-  fail(Code::invalid_argument,
-       "{}: the scratch is too small for a batch of {} and {} steps; give it the size that `scratch_bytes` returns",
-       signature.algorithm, extents.batch, extents.steps);
+[[noreturn]] inline void refuse_scratch(const Signature& signature, const Sizes& sizes) {
+  fail(Code::invalid_argument, "{}: the scratch is too small for {}; give it the size that `scratch_bytes` returns",
+       signature.name(), signature.describe(sizes));
 }
 
 /// A prepared kernel. Every method may be called from several threads at once.
 class Runner {
  public:
-  Runner(Signature signature, Executor executor) : signature_(std::move(signature)), executor_(executor) {
-    for (const ArrayInfo& input : signature_.inputs) widths_.push_back({input.size(), input.per_step()});
-    for (const ArrayInfo& output : signature_.outputs) widths_.push_back({output.size(), output.per_step()});
-    for (const Width width : widths_) has_steps_ |= width.per_step;
+  Runner(Signature signature, Executor executor)
+      : signature_(std::move(signature)),
+        executor_(executor),
+        size_count_(signature_.size_count()),
+        has_reduction_(signature_.has_reduction()) {
+    for (const auto* arrays : {&signature_.inputs, &signature_.outputs}) {
+      for (const ArrayInfo& array : *arrays)
+        widths_.push_back({array.size(), array.per_step() ? index_of_size(array.shape[0]) : -1});
+    }
   }
   virtual ~Runner() = default;
 
   const Signature& signature() const { return signature_; }
   const Executor& executor() const { return executor_; }
-  bool has_steps() const { return has_steps_; }
-  /// The values in a row of an array, counting the inputs first. Quicker than the signature, for checking each call.
-  std::int64_t row_size(std::size_t array, std::int64_t steps) const {
-    return widths_[array].values * (widths_[array].per_step ? steps : 1);
+
+  // As in the signature, but quick enough for checking each call.
+  int size_count() const { return size_count_; }
+  bool has_reduction() const { return has_reduction_; }
+  /// The values in a row of an array, counting the inputs first.
+  std::int64_t row_size(std::size_t array, const Sizes& sizes) const {
+    const Width width = widths_[array];
+    return width.size < 0 ? width.values : width.values * sizes.named[width.size];
   }
 
   // As in AnyKernel, for a back end with a layout for each range of batches.
@@ -74,24 +73,25 @@ class Runner {
 
   /// On host memory; returns when the outputs are written.
   virtual void run(const Batch& batch) const = 0;
-  virtual std::unique_ptr<Scratch> make_scratch(Extents capacity) const = 0;
-  /// On the executor's memory, with a scratch that this runner made for at least these extents.
+  virtual std::unique_ptr<Scratch> make_scratch(const Sizes& capacity) const = 0;
+  /// On the executor's memory, with a scratch that this runner made for at least this batch and these named sizes.
   virtual void launch(const Batch& batch, Scratch& scratch, Stream stream) const = 0;
 
-  virtual std::size_t scratch_bytes(Extents extents) const = 0;
+  virtual std::size_t scratch_bytes(const Sizes& sizes) const = 0;
   /// With the caller's scratch, which is aligned but may be too small.
   virtual void launch(const Batch& batch, ScratchView scratch, Stream stream) const = 0;
 
  private:
   struct Width {
     std::int64_t values;
-    bool per_step;
+    int size;  ///< The index of the named size that multiplies them, or -1.
   };
 
   Signature signature_;
   Executor executor_;
+  int size_count_;
+  bool has_reduction_;
   std::vector<Width> widths_;
-  bool has_steps_ = false;
 };
 
 }  // namespace dynjit

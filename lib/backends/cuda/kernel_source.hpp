@@ -27,7 +27,8 @@ struct Layout {
 
 /// How to launch a kernel. Its one parameter is a struct of 8-byte fields, in this order:
 ///   {pointer, row stride in values} for each input, then for each output, then for the tape if `tape_values` > 0;
-///   the workspace pointer; the batch; the steps.
+///   the workspace pointer; the batch; the steps; each further named size of the signature.
+/// It writes a row for each sample to every output, whatever that output's reduction.
 /// Any grid of 1 to ceil(batch / samples_per_block) blocks is correct, with 32 to `launch_bound` threads each.
 struct LaunchDescription {
   std::string entry;  ///< The extern "C" name of the kernel.
@@ -35,7 +36,13 @@ struct LaunchDescription {
   int useful_warps = 1;              ///< More warps than this have only copies to do.
   std::int64_t shared_bytes = 0;     ///< Dynamic shared memory of a block.
   std::int64_t workspace_bytes = 0;  ///< For each block of the grid.
-  std::int64_t tape_values = 0;      ///< The tape is scratch of batch * steps * tape_values values, packed.
+  /// Stored kernels may have a tape: scratch of batch * steps * tape_values values, packed.
+  std::int64_t tape_values = 0;
+  /// A block's workspace grows by `workspace_per_size[k]` bytes with each unit of named size k. Block b has the b-th
+  /// such total from the workspace pointer.
+  std::array<std::int64_t, kMaxSizes> workspace_per_size{};
+  /// The extern "C" name of the second stage, where an output has a reduction.
+  std::string reduction_entry = {};
 };
 
 /// What the generator counted, per sample, and per step where there are steps.

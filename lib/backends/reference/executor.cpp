@@ -23,14 +23,14 @@ class ReferenceRunner : public Runner {
   }
 
   void run(const Batch& batch) const override {
-    for (std::int64_t sample = 0; sample < batch.extents.batch; ++sample) {
+    for (std::int64_t sample = 0; sample < batch.sizes.batch; ++sample) {
       throw_if_interrupted();
       signature().dtype == Dtype::f32 ? run_sample<float>(batch, sample) : run_sample<double>(batch, sample);
     }
   }
-  std::unique_ptr<Scratch> make_scratch(Extents) const override { return std::make_unique<NoScratch>(); }
+  std::unique_ptr<Scratch> make_scratch(const Sizes&) const override { return std::make_unique<NoScratch>(); }
   void launch(const Batch& batch, Scratch&, Stream) const override { run(batch); }
-  std::size_t scratch_bytes(Extents) const override { return 0; }
+  std::size_t scratch_bytes(const Sizes&) const override { return 0; }
   void launch(const Batch& batch, ScratchView, Stream) const override { run(batch); }
 
  private:
@@ -38,7 +38,7 @@ class ReferenceRunner : public Runner {
 
   template <class T>
   void run_sample(const Batch& batch, std::int64_t sample) const {
-    const std::int64_t steps = batch.extents.steps;
+    const std::int64_t steps = batch.sizes.named[0];
     Arrays inputs;
     for (std::size_t k = 0; k < batch.inputs.size(); ++k) {
       const T* row = static_cast<const T*>(batch.inputs[k].data) + sample * batch.inputs[k].stride;

@@ -119,7 +119,7 @@ TEST_CASE("neither launch nor a capture compiles, and launch takes a layout once
   const HostContext host;
   const Toy toy;
   const auto runner = adapting(toy.recipe());
-  const auto scratch = runner->make_scratch({kTiny});
+  const auto scratch = runner->make_scratch(Extents{kTiny});
   DeviceToyArrays arrays({toy, {kTiny}});
   const auto samples_in_launch = [&] {
     runner->launch(arrays.batch(), *scratch, host.stream);
@@ -145,9 +145,9 @@ TEST_CASE("a workspace outlives the loading of a layout that needs a larger one"
   const Toy toy;
   // Only the layout for tiny batches fits this budget, and so needs no workspace.
   const auto runner = adapting(toy.recipe(), {.shared_budget = 4 * toy.width, .first_batch = kTiny});
-  const auto before = runner->make_scratch({kMiddling});
+  const auto before = runner->make_scratch(Extents{kMiddling});
   runner->adapt_to(kMiddling, {});
-  const auto after = runner->make_scratch({kMiddling});
+  const auto after = runner->make_scratch(Extents{kMiddling});
   REQUIRE(before->bytes() < after->bytes());
 
   DeviceToyArrays arrays({toy, {kMiddling}});
@@ -178,7 +178,7 @@ TEST_CASE("launch, and a run whose layout is loaded, do not wait for another thr
 
   auto compiling = std::async(std::launch::async, [&] { return computes(*runner, toy, kTiny); });
   started.get_future().wait();
-  runner->launch(arrays.batch(), *runner->make_scratch({kTiny}), host.stream);
+  runner->launch(arrays.batch(), *runner->make_scratch(Extents{kTiny}), host.stream);
   CHECK(arrays.hold_the_result(host.stream));
   CHECK(computes(*runner, toy, kMiddling));
   may_end.set_value();

@@ -151,6 +151,9 @@ TEST_CASE("an entry that cannot be used is compiled again and replaced") {
   SECTION("a negative size") {
     edit_details([](json& details) { details["launch"]["workspace_bytes"] = -4; });
   }
+  SECTION("too many named sizes") {
+    edit_details([](json& details) { details["launch"]["workspace_per_size"].push_back(4); });
+  }
   SECTION("an unknown tier") {
     edit_details([](json& details) { details["layout"]["tier"] = "huge"; });
   }
@@ -161,6 +164,18 @@ TEST_CASE("an entry that cannot be used is compiled again and replaced") {
   CHECK(computes(*prepare_toy(toy), toy));
   CHECK(computes(*prepare_toy(toy), toy));
   CHECK(*toy.generations == 2);
+}
+
+TEST_CASE("an entry of format 2 still runs, with its tape") {
+  const EmulatedGpu gpu;
+  const Toy toy{.timed = true};
+  prepare_toy(toy);
+  edit_details([](nlohmann::json& details) {
+    details["format"] = 2;
+    REQUIRE(details["launch"].erase("workspace_per_size") + details["launch"].erase("reduction_entry") == 2);
+  });
+  const ScopedVariable no_nvrtc = without_nvrtc();
+  CHECK(computes(*prepare_toy(toy), toy));
 }
 
 TEST_CASE("a bundle runs where there is no NVRTC") {

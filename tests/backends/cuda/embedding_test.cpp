@@ -38,7 +38,7 @@ TEST_CASE("launch works on the caller's stream and strided arrays, and only laun
   const HostContext host;
   const Toy toy{.timed = true};
   const auto runner = prepare_toy(toy, kWithWorkspace);
-  const auto scratch = runner->make_scratch({100, 5});
+  const auto scratch = runner->make_scratch(Extents{100, 5});
   DeviceToyArrays arrays({toy, {70, 4}, 3, true});
 
   for (const bool first : {true, false}) {
@@ -58,7 +58,7 @@ TEST_CASE("launch refuses pointers that would fault") {
   const EmulatedGpu gpu;
   const HostContext host;
   const auto runner = prepare_toy({});
-  const auto scratch = runner->make_scratch({4});
+  const auto scratch = runner->make_scratch(Extents{4});
   DeviceToyArrays arrays({{}, {4}});
   const auto refusal = [&] {
     return message_of(Code::invalid_argument, [&] { runner->launch(arrays.batch(), *scratch, nullptr); });
@@ -77,7 +77,7 @@ TEST_CASE("a launch is captured and replayed, even after its kernel and workspac
   const Toy toy;
   DeviceToyArrays arrays({toy, {70}});
   auto runner = prepare_toy(toy, {.tier = Tier::minimal});
-  auto scratch = runner->make_scratch({70});
+  auto scratch = runner->make_scratch(Extents{70});
   emulator::clear_logs();
   const Graph graph(host.stream, [&] { runner->launch(arrays.batch(), *scratch, host.stream); });
   CHECK_FALSE(arrays.hold_the_result(host.stream));
@@ -86,7 +86,7 @@ TEST_CASE("a launch is captured and replayed, even after its kernel and workspac
 
   scratch.reset();
   runner.reset();
-  for (int i = 0; i < 70; ++i) prepare_toy(toy, kWithWorkspace)->make_scratch({70});
+  for (int i = 0; i < 70; ++i) prepare_toy(toy, kWithWorkspace)->make_scratch(Extents{70});
   CHECK(emulator::live_resources().modules < 10);
   graph.replay(host.stream);
   CHECK(arrays.hold_the_result(host.stream));
@@ -99,9 +99,9 @@ TEST_CASE("a capture survives a garbage collector, and another thread that prepa
   const Toy toy;
   DeviceToyArrays arrays({toy, {9}});
   const auto runner = prepare_toy(toy);
-  const auto scratch = runner->make_scratch({9});
+  const auto scratch = runner->make_scratch(Extents{9});
   auto garbage = prepare_toy(toy, kWithWorkspace);
-  auto garbage_scratch = garbage->make_scratch({9});
+  auto garbage_scratch = garbage->make_scratch(Extents{9});
 
   bool other_thread_computed = false;
   const Graph graph(host.stream, [&] {
@@ -122,7 +122,7 @@ TEST_CASE("a kernel lives in the caller's own context, and works from threads th
   DeviceToyArrays arrays({toy, {40}});
   {
     const auto runner = prepare_toy(toy, {});
-    const auto scratch = runner->make_scratch({40});
+    const auto scratch = runner->make_scratch(Extents{40});
     CHECK(current_context() == host.handle);
     CHECK(emulator::count_calls("cuDevicePrimaryCtxRetain") == 0);
 
@@ -223,7 +223,7 @@ TEST_CASE("each GPU gets its own kernel, whichever context is current") {
   const HostContext other(HostContext::primary, 1);
   const DeviceToyArrays arrays({toy, {4}});
   CHECK_THAT(message_of(Code::invalid_argument,
-                        [&] { second->launch(arrays.batch(), *second->make_scratch({4}), host.stream); }),
+                        [&] { second->launch(arrays.batch(), *second->make_scratch(Extents{4}), host.stream); }),
              ContainsSubstring("the stream belongs to another CUDA context"));
   gpu.expected_findings = 1;
 }
@@ -296,7 +296,7 @@ TEST_CASE("a failure of each driver call in turn gives a clear error and leaks n
     const DeviceToyArrays arrays({toy, {4, 2}});
     const auto failed = fail_each_call(nothing, [&] {
       const auto runner = prepare_toy(toy, kWithWorkspace);
-      runner->launch(arrays.batch(), *runner->make_scratch({4, 2}), host.stream);
+      runner->launch(arrays.batch(), *runner->make_scratch(Extents{4, 2}), host.stream);
     });
     CHECK(failed.contains("cuStreamIsCapturing"));
   }

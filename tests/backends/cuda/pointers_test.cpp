@@ -13,7 +13,7 @@ TEST_CASE("launch refuses another GPU's memory by name, unless peer access reach
   DeviceToyArrays arrays({toy, {4}});
   arrays.inputs[1] = far.inputs[1];
   const auto runner = prepare_toy(toy);
-  const auto scratch = runner->make_scratch({4});
+  const auto scratch = runner->make_scratch(Extents{4});
   const auto launch = [&] { runner->launch(arrays.batch(), *scratch, host.stream); };
 
   CHECK_THAT(message_of(Code::invalid_argument, launch),
@@ -40,7 +40,7 @@ TEST_CASE("launch takes managed and pinned memory, whichever GPU allocated it") 
   arrays.inputs[0].data = reinterpret_cast<void*>(managed);
   arrays.inputs[1].data = pinned;
   const auto runner = prepare_toy(toy);
-  runner->launch(arrays.batch(), *runner->make_scratch({4}), host.stream);
+  runner->launch(arrays.batch(), *runner->make_scratch(Extents{4}), host.stream);
   CHECK(arrays.hold_the_result(host.stream));
   REQUIRE_CUDA(cuMemFree(managed));
   REQUIRE_CUDA(cuMemFreeHost(pinned));

@@ -105,13 +105,13 @@ TEST_CASE("what does not fit in memory is refused with its size") {
   const auto runner = prepare_toy(toy, {});
   CHECK_THAT(message_of(Code::out_of_memory,
                         [&] {
-                          runner->make_scratch({100000, 10});
+                          runner->make_scratch(Extents{100000, 10});
                         }),
              ContainsSubstring("needs 20000000 bytes"));
   const std::int64_t huge = std::int64_t{1} << 40;
   CHECK_THAT(message_of(Code::limit_exceeded,
                         [&] {
-                          runner->make_scratch({huge, huge});
+                          runner->make_scratch(Extents{huge, huge});
                         }),
              ContainsSubstring("smaller batch"));
   CHECK(computes(*runner, toy));

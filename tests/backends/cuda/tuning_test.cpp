@@ -90,8 +90,8 @@ TEST_CASE("the wide search finds the best tier, samples and block size for each 
   const HostContext host;
   const auto runner = prepare_toy(toy, {});
   CHECK(emulator::count_calls("cuLaunchKernel") == 0);
-  CHECK(runner->make_scratch({32})->bytes() == 0);
-  const auto scratch = runner->make_scratch({1000});
+  CHECK(runner->make_scratch(Extents{32})->bytes() == 0);
+  const auto scratch = runner->make_scratch(Extents{1000});
   for (const std::int64_t batch : {1, 32, 33, 1000}) {
     DeviceToyArrays arrays({toy, {batch}});
     runner->launch(arrays.batch(), *scratch, host.stream);

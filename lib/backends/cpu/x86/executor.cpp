@@ -64,33 +64,33 @@ class CpuRunner : public Runner {
   }
 
   void run(const Batch& batch) const override {
-    const int threads = threads_for(batch.extents);
-    const std::size_t lines = scratch_lines(batch.extents);
+    const int threads = threads_for(batch.sizes);
+    const std::size_t lines = scratch_lines(batch.sizes);
     std::vector<CacheLine> own;
     std::vector<CacheLine>& memory = ThreadMemory::or_else(own);
     if (memory.size() < lines * threads) memory = std::vector<CacheLine>(lines * threads);
-    if (threads == 1 && work_of(batch.extents) < Brake::kWorkBetweenLooks)
-      return compute(batch, 0, batch.extents.batch, memory.data());
+    if (threads == 1 && work_of(batch.sizes) < Brake::kWorkBetweenLooks)
+      return compute(batch, 0, batch.sizes.batch, memory.data());
     // The question whether to stop runs the caller's code, which may itself run a kernel on this thread.
     std::vector<CacheLine> taken = std::exchange(memory, {});
     compute_in_chunks(batch, threads, taken.data(), lines);
     memory = std::move(taken);
   }
 
-  std::unique_ptr<Scratch> make_scratch(Extents capacity) const override {
+  std::unique_ptr<Scratch> make_scratch(const Sizes& capacity) const override {
     return std::make_unique<CpuScratch>(
-        std::max(wide_.scratch_lines(capacity.steps), single_.scratch_lines(capacity.steps)));
+        std::max(wide_.scratch_lines(capacity.named[0]), single_.scratch_lines(capacity.named[0])));
   }
 
   void launch(const Batch& batch, Scratch& scratch, Stream) const override {
-    compute(batch, 0, batch.extents.batch, static_cast<CpuScratch&>(scratch).lines.data());
+    compute(batch, 0, batch.sizes.batch, static_cast<CpuScratch&>(scratch).lines.data());
   }
 
-  std::size_t scratch_bytes(Extents extents) const override { return scratch_lines(extents) * sizeof(CacheLine); }
+  std::size_t scratch_bytes(const Sizes& sizes) const override { return scratch_lines(sizes) * sizeof(CacheLine); }
 
   void launch(const Batch& batch, ScratchView scratch, Stream) const override {
-    if (scratch.bytes < scratch_bytes(batch.extents)) refuse_scratch(signature(), batch.extents);
-    compute(batch, 0, batch.extents.batch, static_cast<CacheLine*>(scratch.data));
+    if (scratch.bytes < scratch_bytes(batch.sizes)) refuse_scratch(signature(), batch.sizes);
+    compute(batch, 0, batch.sizes.batch, static_cast<CacheLine*>(scratch.data));
   }
 
  private:
@@ -100,21 +100,21 @@ class CpuRunner : public Runner {
 
   Lanes lanes(bool single) const { return {signature().dtype, executor().vector_unit == VectorUnit::avx512, single}; }
 
-  std::size_t scratch_lines(const Extents& extents) const {
-    return std::max(extents.batch > 1 ? wide_.scratch_lines(extents.steps) : 0, single_.scratch_lines(extents.steps));
+  std::size_t scratch_lines(const Sizes& sizes) const {
+    return std::max(sizes.batch > 1 ? wide_.scratch_lines(sizes.named[0]) : 0, single_.scratch_lines(sizes.named[0]));
   }
 
-  std::int64_t groups(Extents extents) const { return (extents.batch + wide_.lanes() - 1) / wide_.lanes(); }
+  std::int64_t groups(const Sizes& sizes) const { return (sizes.batch + wide_.lanes() - 1) / wide_.lanes(); }
 
-  double work_of(const Extents& extents) const {
-    return static_cast<double>(work_) * groups(extents) * std::max<std::int64_t>(extents.steps, 1);
+  double work_of(const Sizes& sizes) const {
+    return static_cast<double>(work_) * groups(sizes) * std::max<std::int64_t>(sizes.named[0], 1);
   }
 
   /// Threads start one after another, so n of them take work / n + n start, which is least at the square root.
-  int threads_for(const Extents& extents) const {
-    if (extents.batch <= wide_.lanes() || executor().threads == 1) return 1;
-    const double most = std::min<double>(executor().threads, groups(extents));
-    return static_cast<int>(std::clamp(std::sqrt(work_of(extents) / kWorkToStartAThread), 1.0, most));
+  int threads_for(const Sizes& sizes) const {
+    if (sizes.batch <= wide_.lanes() || executor().threads == 1) return 1;
+    const double most = std::min<double>(executor().threads, groups(sizes));
+    return static_cast<int>(std::clamp(std::sqrt(work_of(sizes) / kWorkToStartAThread), 1.0, most));
   }
 
   void compute(const Batch& batch, std::int64_t first, std::int64_t end, CacheLine* scratch,
@@ -129,13 +129,13 @@ class CpuRunner : public Runner {
   void compute_in_chunks(const Batch& batch, int threads, CacheLine* memory, std::size_t lines) const {
     constexpr std::int64_t kChunksPerThread = 16;
     const std::int64_t chunk =
-        std::max<std::int64_t>(groups(batch.extents) / (threads * kChunksPerThread), 1) * wide_.lanes();
+        std::max<std::int64_t>(groups(batch.sizes) / (threads * kChunksPerThread), 1) * wide_.lanes();
     std::atomic<std::int64_t> next = 0;
     std::atomic<bool> stopped = false;
     const auto work = [&](int thread) {
       Brake brake(stopped, work_);
-      for (std::int64_t first = 0; !stopped && (first = next.fetch_add(chunk)) < batch.extents.batch;) {
-        compute(batch, first, std::min(first + chunk, batch.extents.batch), memory + thread * lines, &brake);
+      for (std::int64_t first = 0; !stopped && (first = next.fetch_add(chunk)) < batch.sizes.batch;) {
+        compute(batch, first, std::min(first + chunk, batch.sizes.batch), memory + thread * lines, &brake);
       }
     };
     std::vector<std::future<void>> helpers;

@@ -90,8 +90,8 @@ std::size_t LaneKernel::scratch_lines(std::int64_t steps) const {
 void LaneKernel::run(const Batch& batch, std::int64_t first, std::int64_t end, CacheLine* lines, Brake* brake) const {
   std::byte* const scratch = reinterpret_cast<std::byte*>(lines);
   const std::ptrdiff_t bytes = lanes_.value_bytes();
-  const std::int64_t steps = batch.extents.steps;
-  const bool is_large = !prefetches_ && batch.extents.batch * std::max<std::int64_t>(steps, 1) > most_cached_samples_;
+  const std::int64_t steps = batch.sizes.named[0];
+  const bool is_large = !prefetches_ && batch.sizes.batch * std::max<std::int64_t>(steps, 1) > most_cached_samples_;
   const std::size_t inputs = batch.inputs.size();
   std::byte* const tape = scratch + tape_offset_;
   const std::ptrdiff_t tape_stride = steps * tape_width_ * bytes;

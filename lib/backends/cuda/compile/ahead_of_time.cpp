@@ -41,7 +41,7 @@ gpu::CompileReport compile(const Recipe& recipe, const KernelOptions& options, s
                              ? options.gpu.block_size
                              : default_block_size(variant.launch, launch_bound(variant.layout.tier), resident_blocks);
   const auto resident_threads = static_cast<double>(resident_blocks(block_size) * round_up(block_size, kWarpSize));
-  return {.algorithm = recipe.signature.algorithm,
+  return {.algorithm = recipe.signature.name(),
           .key = variant.address.key.hash().hex(),
           .architecture = architecture_name(target.architecture.number),
           .tier = variant.layout.tier,

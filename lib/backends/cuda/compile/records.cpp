@@ -20,10 +20,14 @@ constexpr int kLargestInt = 1 << 20;
 struct Malformed {};
 
 template <class Number>
-Number number_in(const json& object, const char* name, Number lowest, Number highest) {
-  const json& value = object.at(name);
+Number number_of(const json& value, Number lowest, Number highest) {
   if (!value.is_number_integer() || value < lowest || value > highest) throw Malformed();
   return value.get<Number>();
+}
+
+template <class Number>
+Number number_in(const json& object, const char* name, Number lowest, Number highest) {
+  return number_of(object.at(name), lowest, highest);
 }
 
 std::int64_t size_in(const json& object, const char* name) {
@@ -39,6 +43,15 @@ int samples_in(const json& object, const char* name) {
   return samples;
 }
 
+/// Those that the list leaves out are 0.
+std::array<std::int64_t, kMaxSizes> per_size_in(const json& object, const char* name) {
+  const json& list = object.at(name);
+  if (!list.is_array() || list.size() > kMaxSizes) throw Malformed();
+  std::array<std::int64_t, kMaxSizes> sizes{};
+  for (std::size_t k = 0; k < list.size(); ++k) sizes[k] = number_of<std::int64_t>(list[k], 0, kLargestSize);
+  return sizes;
+}
+
 /// Its kernels were laid out by the rules that medium batches still have.
 void migrate_from_format_1(json& details) {
   const auto add_batch_class = [](json& owner) { owner.at("layout")["batch_class"] = "medium"; };
@@ -50,12 +63,20 @@ void migrate_from_format_1(json& details) {
   details.at("counts").update({{"issued", 0}, {"serial_loads", 0}});
 }
 
+/// Its kernels had a workspace of one size, and no second stage.
+void migrate_from_format_2(json& details) {
+  if (details.contains("winners")) return;
+  details.at("launch").update({{"workspace_per_size", json::array()}, {"reduction_entry", ""}});
+}
+
 /// Runs `read` on the entry's details, if they are JSON of a format up to `newest`. It sees them in that format.
 template <class Read>
 auto read_details(const cache::Entry& entry, int newest, const Read& read) -> std::optional<decltype(read(json()))> {
   try {
     json details = json::parse(entry.description.details);
-    if (number_in(details, "format", 1, newest) == 1) migrate_from_format_1(details);
+    const int format = number_in(details, "format", 1, newest);
+    if (format <= 1) migrate_from_format_1(details);
+    if (format <= 2) migrate_from_format_2(details);
     return read(details);
   } catch (const json::exception&) {
   } catch (const Error&) {
@@ -93,7 +114,7 @@ json arrays_json(const std::vector<ArrayInfo>& arrays) {
 }
 
 cache::Description description_of(const Signature& signature, int architecture, const json& details) {
-  return {.robot = signature.robot,
+  return {.robot = signature.owner(),
           .algorithm = signature.algorithm,
           .precision = std::string(name_of(signature.dtype)),
           .architecture = architecture_name(architecture),
@@ -109,14 +130,16 @@ std::string take_section(cache::Entry& entry, std::string_view name) {
 }  // namespace
 
 cache::Entry variant_entry(const Signature& signature, Variant variant, std::string source) {
-  const auto& [entry_name, samples, useful_warps, shared_bytes, workspace_bytes, tape_values] = variant.launch;
+  const auto& [entry_name, samples, useful_warps, shared_bytes, workspace_bytes, tape_values, workspace_per_size,
+               reduction_entry] = variant.launch;
   const auto& [operations, instructions, longest_path, barriers, rung, last_rung, issued, serial_loads] =
       variant.counts;
   Binary& binary = variant.binary;
+  const Signature numbered = signature.numbered();
   const json details = {
       {"format", kVariantFormat},
-      {"inputs", arrays_json(signature.inputs)},
-      {"outputs", arrays_json(signature.outputs)},
+      {"inputs", arrays_json(numbered.inputs)},
+      {"outputs", arrays_json(numbered.outputs)},
       {"layout", layout_json(variant.layout)},
       {"launch",
        {{"entry", entry_name},
@@ -124,7 +147,9 @@ cache::Entry variant_entry(const Signature& signature, Variant variant, std::str
         {"useful_warps", useful_warps},
         {"shared_bytes", shared_bytes},
         {"workspace_bytes", workspace_bytes},
-        {"tape_values", tape_values}}},
+        {"tape_values", tape_values},
+        {"workspace_per_size", workspace_per_size},
+        {"reduction_entry", reduction_entry}}},
       {"counts",
        {{"operations", operations},
         {"instructions", instructions},
@@ -153,9 +178,10 @@ cache::Entry variant_entry(const Signature& signature, Variant variant, std::str
 }
 
 std::optional<Variant> read_variant(cache::Entry entry, const Signature& signature) {
+  const Signature numbered = signature.numbered();
   return read_details(entry, kVariantFormat, [&](const json& details) {
-    if (details.at("inputs") != arrays_json(signature.inputs) ||
-        details.at("outputs") != arrays_json(signature.outputs)) {
+    if (details.at("inputs") != arrays_json(numbered.inputs) ||
+        details.at("outputs") != arrays_json(numbered.outputs)) {
       throw Malformed();
     }
     const json& launch = details.at("launch");
@@ -168,7 +194,9 @@ std::optional<Variant> read_variant(cache::Entry entry, const Signature& signatu
                       .useful_warps = int_in(launch, "useful_warps"),
                       .shared_bytes = size_in(launch, "shared_bytes"),
                       .workspace_bytes = size_in(launch, "workspace_bytes"),
-                      .tape_values = size_in(launch, "tape_values")};
+                      .tape_values = size_in(launch, "tape_values"),
+                      .workspace_per_size = per_size_in(launch, "workspace_per_size"),
+                      .reduction_entry = launch.at("reduction_entry").get<std::string>()};
     variant.counts = {.operations = size_in(counts, "operations"),
                       .instructions = size_in(counts, "instructions"),
                       .longest_path = size_in(counts, "longest_path"),

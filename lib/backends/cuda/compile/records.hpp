@@ -6,8 +6,9 @@
 namespace dynjit::cuda {
 
 /// Covers the details' fields and what they mean, including the kernel's parameter (see LaunchDescription).
-/// Format 1 lacks a layout's `batch_class`, and the counts `issued` and `serial_loads`. It is still read.
-inline constexpr int kVariantFormat = 2;
+/// Format 1 lacks a layout's `batch_class`, and the counts `issued` and `serial_loads`.
+/// Format 2 lacks the launch's `workspace_per_size` and `reduction_entry`. Both are still read.
+inline constexpr int kVariantFormat = 3;
 inline constexpr int kTuningFormat = 2;
 
 cache::Entry variant_entry(const Signature& signature, Variant variant, std::string source);

@@ -86,8 +86,7 @@ cache::Entry compile_entry(const Recipe& recipe, const Target& target, const Lay
                            Twins twins) {
   const Signature& signature = recipe.signature;
   const auto start = std::chrono::steady_clock::now();
-  log(LogLevel::info, "compiling {} of {} for sm_{} ({})", signature.algorithm, in_quotes(signature.robot),
-      compiler.architecture, layout_label(layout));
+  log(LogLevel::info, "compiling {} for sm_{} ({})", signature.subject(), compiler.architecture, layout_label(layout));
   const KernelSource source = recipe.generate(layout);
   std::string text = standalone_source(source);
   std::optional<Binary> twin = twins == Twins::reuse ? binary_of_twin(recipe, text, compiler) : std::nullopt;
@@ -98,10 +97,9 @@ cache::Entry compile_entry(const Recipe& recipe, const Target& target, const Lay
       .binary = twin ? std::move(*twin) : compiler.nvrtc.compile(source.text, source.macros, compiler.architecture)};
   if (variant.block_shared_bytes() > target.architecture.block_shared) {
     fail(Code::internal, "{} was generated with {} bytes of shared memory, but sm_{} has {}; please report this",
-         signature.algorithm, variant.block_shared_bytes(), target.architecture.number,
-         target.architecture.block_shared);
+         signature.name(), variant.block_shared_bytes(), target.architecture.number, target.architecture.block_shared);
   }
-  log(LogLevel::info, "compiled {} in {:.2f} s: {} registers, {} bytes spilled", signature.algorithm,
+  log(LogLevel::info, "compiled {} in {:.2f} s: {} registers, {} bytes spilled", signature.name(),
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(), variant.binary.usage.registers,
       variant.binary.usage.spill_bytes);
   return variant_entry(signature, std::move(variant), std::move(text));
@@ -148,14 +146,13 @@ Variant substitute(const Recipe& recipe, const Target& target, const Layout& lay
   const Signature& signature = recipe.signature;
   if (!best) {
     fail(Code::unavailable,
-         "{0} of {1} is not in the kernel cache for sm_{2} on CUDA {3}{4}, and cannot be compiled: {5}. Or run `dynjit "
-         "compile --arch sm_{2}` on another machine, and bring the kernel with `dynjit cache export` and `import`",
-         signature.algorithm, in_quotes(signature.robot), target.architecture.number,
-         version_text(target.driver_version),
+         "{0} is not in the kernel cache for sm_{1} on CUDA {2}{3}, and cannot be compiled: {4}. Or run `dynjit "
+         "compile --arch sm_{1}` on another machine, and bring the kernel with `dynjit cache export` and `import`",
+         signature.subject(), target.architecture.number, version_text(target.driver_version),
          unsuitable.empty() ? "" : fmt::format(" with these options (it holds {})", fmt::join(unsuitable, ", ")),
          cause.what());
   }
-  log(LogLevel::info, "{} cannot be compiled here, so it runs as the cached variant {}", signature.algorithm,
+  log(LogLevel::info, "{} cannot be compiled here, so it runs as the cached variant {}", signature.name(),
       best->address.variant);
   best->cache_hit = true;
   return std::move(*best);
@@ -213,7 +210,7 @@ Variant recompile(const Recipe& recipe, const Target& target, const Layout& layo
   cache::Store().replace(address, entry);
   std::optional<Variant> variant = read_at(address, std::move(entry), recipe);
   if (!variant) {
-    fail(Code::internal, "{} was generated with an impossible launch; please report this", recipe.signature.algorithm);
+    fail(Code::internal, "{} was generated with an impossible launch; please report this", recipe.signature.name());
   }
   return std::move(*variant);
 }

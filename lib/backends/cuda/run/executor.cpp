@@ -40,11 +40,11 @@ class CudaRunner : public Runner {
 
   /// The whole batch chooses the layout: its chunks share the GPU, and the last one must not cost a compile.
   void run(const Batch& batch) const override {
-    layouts_.adapt_to(batch.extents.batch);
-    run_on_host_arrays(context_, signature(), layouts_.plan_for(batch.extents.batch), batch);
+    layouts_.adapt_to(batch.sizes.batch);
+    run_on_host_arrays(context_, signature(), layouts_.plan_for(batch.sizes.batch), batch);
   }
 
-  std::unique_ptr<Scratch> make_scratch(Extents capacity) const override {
+  std::unique_ptr<Scratch> make_scratch(const Sizes& capacity) const override {
     auto scratch = std::make_unique<DeviceScratch>();
     scratch->known_pointers =
         std::vector<std::atomic<const void*>>(signature().inputs.size() + signature().outputs.size());
@@ -53,8 +53,8 @@ class CudaRunner : public Runner {
     return scratch;
   }
 
-  std::size_t scratch_bytes(Extents extents) const override {
-    return layouts_.plan_for(extents.batch).shape_for(extents.batch).scratch_bytes(extents);
+  std::size_t scratch_bytes(const Sizes& sizes) const override {
+    return layouts_.plan_for(sizes.batch).shape_for(sizes.batch).scratch_bytes(sizes);
   }
 
   void launch(const Batch& batch, Scratch& scratch, Stream stream) const override {
@@ -69,8 +69,8 @@ class CudaRunner : public Runner {
  private:
   /// `own` is null where the scratch is the caller's.
   void enqueue(const Batch& batch, ScratchView scratch, DeviceScratch* own, CUstream stream) const {
-    const LaunchShape* shape = layouts_.shape_within(batch.extents, static_cast<std::int64_t>(scratch.bytes));
-    if (shape == nullptr) refuse_scratch(signature(), batch.extents);
+    const LaunchShape* shape = layouts_.shape_within(batch.sizes, static_cast<std::int64_t>(scratch.bytes));
+    if (shape == nullptr) refuse_scratch(signature(), batch.sizes);
     context_->enter([&] {
       const bool capturing = is_capturing(stream);
       // Memory that a graph allocates is unknown to the driver until the graph runs.
@@ -93,10 +93,10 @@ class CudaRunner : public Runner {
     const auto check = [&](const ArrayInfo& array, const void* pointer) {
       std::atomic<const void*>* last = own != nullptr ? &own->known_pointers[position++] : nullptr;
       if (last != nullptr && pointer == last->load(std::memory_order_relaxed)) return;
-      if (array.size(batch.extents.steps) == 0) return;
+      if (batch.sizes.row_size(array) == 0) return;
       if (reinterpret_cast<std::uintptr_t>(pointer) % signature().value_bytes() != 0) {
         fail(Code::invalid_argument, "{}: {} starts at {}, which is not a multiple of {} bytes; align it to its values",
-             signature().algorithm, array.name, pointer, signature().value_bytes());
+             signature().name(), array.name, pointer, signature().value_bytes());
       }
       if (!ask_driver) return;
       check_reachable(array.name, pointer);
@@ -111,13 +111,13 @@ class CudaRunner : public Runner {
     const MemoryPlace place = locate_memory(pointer);
     if (place.kind == MemoryPlace::Kind::unknown && !device.reads_host_memory) {
       fail(Code::invalid_argument, "{}: {} is not in GPU memory; pass device pointers to launch, or host arrays to run",
-           signature().algorithm, name);
+           signature().name(), name);
     }
     if (place.kind == MemoryPlace::Kind::device && place.ordinal != device.ordinal && !place.reachable) {
       fail(Code::invalid_argument,
            "{0}: {1} is in the memory of device {2}, but the kernel is on device {3}; copy it there, enable peer "
            "access, or compile a kernel for device {2}",
-           signature().algorithm, name, place.ordinal, device.ordinal);
+           signature().name(), name, place.ordinal, device.ordinal);
     }
   }
 
@@ -127,7 +127,7 @@ class CudaRunner : public Runner {
       fail(Code::invalid_argument,
            "{}: the stream belongs to another CUDA context or GPU than the kernel, which is on device {}; compile a "
            "kernel for the stream's device while its context is current",
-           signature().algorithm, context_->device().ordinal);
+           signature().name(), context_->device().ordinal);
     }
   }
 

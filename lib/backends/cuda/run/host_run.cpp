@@ -55,13 +55,14 @@ class IdleStaging {
   std::multimap<unsigned long long, Staging> by_context_;
 };
 
-std::int64_t chunk_samples(const Signature& signature, const LaunchPlan& plan, Extents extents) {
-  const LaunchShape& shape = plan.shape_for(extents.batch);
+std::int64_t chunk_samples(const Signature& signature, const LaunchPlan& plan, const Sizes& sizes) {
+  const LaunchShape& shape = plan.shape_for(sizes.batch);
   const std::int64_t each =
-      std::max<std::int64_t>(sample_bytes(signature, extents.steps) + shape.tape_bytes({1, extents.steps}), 1);
-  std::int64_t samples = std::clamp(shape.resident_samples(), kSmallestChunkBytes / each, kLargestChunkBytes / each);
+      std::max<std::int64_t>(sample_bytes(signature, sizes) + shape.tape_bytes(with_batch_of(1, sizes)), 1);
+  std::int64_t samples =
+      std::clamp(shape.resident_samples(sizes), kSmallestChunkBytes / each, kLargestChunkBytes / each);
   if (samples > kWarpSize) samples -= samples % kWarpSize;  // Whole blocks, whichever the layout.
-  return std::clamp<std::int64_t>(samples, 1, extents.batch);
+  return std::clamp<std::int64_t>(samples, 1, sizes.batch);
 }
 
 /// Batches that creep upwards then reallocate seldom.
@@ -76,12 +77,12 @@ class HostRun {
       : signature_(signature),
         plan_(plan),
         batch_(batch),
-        chunk_samples_(chunk_samples(signature, plan, batch.extents)),
-        chunks_(ceil_div(batch.extents.batch, chunk_samples_)),
+        chunk_samples_(chunk_samples(signature, plan, batch.sizes)),
+        chunks_(ceil_div(batch.sizes.batch, chunk_samples_)),
         lanes_(std::min(chunks_, kLanes)) {}
 
   void equip(const SharedContext& context, Staging& staging) const {
-    const Extents largest = extents_of(0);
+    const Sizes largest = sizes_of(0);
     const std::int64_t array_bytes = with_headroom(PackedArrays(signature_, largest, batch_.inputs).bytes());
     while (std::ssize(staging) < lanes_) staging.emplace_back(context);
     for (Lane& lane : std::span(staging).first(lanes_)) {
@@ -100,14 +101,14 @@ class HostRun {
   }
 
  private:
-  Extents extents_of(std::int64_t chunk) const {
-    return {std::min(chunk_samples_, batch_.extents.batch - chunk * chunk_samples_), batch_.extents.steps};
+  Sizes sizes_of(std::int64_t chunk) const {
+    return with_batch_of(std::min(chunk_samples_, batch_.sizes.batch - chunk * chunk_samples_), batch_.sizes);
   }
 
   void start(std::int64_t chunk, const Lane& lane) const {
     const Driver& cu = driver();
-    const Extents extents = extents_of(chunk);
-    PackedArrays arrays(signature_, extents, batch_.inputs);
+    const Sizes sizes = sizes_of(chunk);
+    PackedArrays arrays(signature_, sizes, batch_.inputs);
     std::byte* host = lane.host_arrays.data();
     const CUdeviceptr device = lane.device_arrays.address();
     const std::int64_t split = arrays.input_bytes();
@@ -115,13 +116,13 @@ class HostRun {
     arrays.gather_inputs(batch_.inputs, chunk * chunk_samples_, host);
     if (split > 0) cu.upload(device, host, split, lane.stream.get());
     cu.launch.check(
-        plan_.shape_for(extents.batch).enqueue(arrays.on_device(device), lane.scratch.address(), lane.stream.get()));
+        plan_.shape_for(sizes.batch).enqueue(arrays.on_device(device), lane.scratch.address(), lane.stream.get()));
     if (arrays.bytes() > split) cu.download(host + split, device + split, arrays.bytes() - split, lane.stream.get());
   }
 
   void finish(std::int64_t chunk, const Lane& lane) const {
     driver().stream_synchronize(lane.stream.get());
-    PackedArrays(signature_, extents_of(chunk), batch_.inputs)
+    PackedArrays(signature_, sizes_of(chunk), batch_.inputs)
         .scatter_outputs(lane.host_arrays.data(), batch_.outputs, chunk * chunk_samples_);
   }
 

@@ -34,37 +34,45 @@ LaunchShape::LaunchShape(std::shared_ptr<const LoadedKernel> kernel, int block_s
     : kernel_(std::move(kernel)),
       block_size_(block_size),
       value_bytes_(value_bytes),
-      most_blocks_(std::int64_t{kernel_->resident_blocks(block_size)} * device.multiprocessors) {
-  if (most_blocks_ == 0) {
+      resident_blocks_(std::int64_t{kernel_->resident_blocks(block_size)} * device.multiprocessors),
+      workspace_budget_(device.memory_bytes / kWorkspaceShare) {
+  if (resident_blocks_ == 0) {
     fail(Code::invalid_argument, "a block of {} threads of this kernel does not fit on {}; use a smaller block_size",
          block_size, device.name);
   }
-  if (const std::int64_t bytes = kernel_->launch().workspace_bytes; bytes > 0) {
-    most_blocks_ = std::clamp<std::int64_t>(device.memory_bytes / kWorkspaceShare / bytes, 1, most_blocks_);
-  }
 }
 
-std::int64_t LaunchShape::blocks(std::int64_t batch) const {
-  return std::min(ceil_div(batch, kernel_->launch().samples_per_block), most_blocks_);
+std::int64_t LaunchShape::block_workspace_bytes(const Sizes& sizes) const {
+  const LaunchDescription& launch = kernel_->launch();
+  std::int64_t bytes = launch.workspace_bytes;
+  for (int k = 0; k < kMaxSizes; ++k) bytes += checked_bytes({launch.workspace_per_size[k], sizes.named[k]});
+  return bytes;
 }
 
-std::int64_t LaunchShape::workspace_bytes(std::int64_t batch) const {
-  return round_up(blocks(batch) * kernel_->launch().workspace_bytes, kArrayAlignment);
+std::int64_t LaunchShape::most_blocks(const Sizes& sizes) const {
+  const std::int64_t bytes = block_workspace_bytes(sizes);
+  return bytes == 0 ? resident_blocks_ : std::clamp<std::int64_t>(workspace_budget_ / bytes, 1, resident_blocks_);
 }
 
-std::int64_t LaunchShape::tape_bytes(Extents extents) const {
-  return checked_bytes({kernel_->launch().tape_values, value_bytes_, extents.steps, extents.batch});
+std::int64_t LaunchShape::workspace_bytes(const Sizes& sizes) const {
+  const std::int64_t each = block_workspace_bytes(sizes);
+  const std::int64_t blocks = std::min(ceil_div(sizes.batch, kernel_->launch().samples_per_block), resident_blocks_);
+  // All of the budget is taken where it caps the grid, since smaller blocks may fill more of it.
+  return round_up(blocks <= most_blocks(sizes) ? blocks * each : std::max(workspace_budget_, each), kArrayAlignment);
 }
 
-std::int64_t LaunchShape::scratch_bytes(Extents extents) const {
-  return workspace_bytes(extents.batch) + tape_bytes(extents);
+std::int64_t LaunchShape::tape_bytes(const Sizes& sizes) const {
+  return checked_bytes({kernel_->launch().tape_values, value_bytes_, sizes.named[0], sizes.batch});
 }
+
+std::int64_t LaunchShape::scratch_bytes(const Sizes& sizes) const { return workspace_bytes(sizes) + tape_bytes(sizes); }
 
 CUresult LaunchShape::enqueue(const Batch& batch, CUdeviceptr scratch, CUstream stream) const {
   const LaunchDescription& launch = kernel_->launch();
-  const auto [samples, steps] = batch.extents;
+  const Sizes& sizes = batch.sizes;
+  const std::int64_t blocks = std::min(ceil_div(sizes.batch, launch.samples_per_block), most_blocks(sizes));
 
-  std::array<std::uint64_t, 2 * (2 * kMaxArrays + 1) + 3> fields;
+  std::array<std::uint64_t, 2 * (2 * kMaxArrays + 1) + 2 + kMaxSizes> fields;
   std::uint64_t* next = fields.data();
   const auto put_array = [&](std::uint64_t address, std::int64_t stride) {
     *next++ = address;
@@ -72,13 +80,13 @@ CUresult LaunchShape::enqueue(const Batch& batch, CUdeviceptr scratch, CUstream 
   };
   for (const InputView& view : batch.inputs) put_array(reinterpret_cast<std::uintptr_t>(view.data), view.stride);
   for (const OutputView& view : batch.outputs) put_array(reinterpret_cast<std::uintptr_t>(view.data), view.stride);
-  if (launch.tape_values > 0) put_array(scratch + workspace_bytes(samples), steps * launch.tape_values);
+  if (launch.tape_values > 0) put_array(scratch + workspace_bytes(sizes), sizes.named[0] * launch.tape_values);
   *next++ = scratch;
-  *next++ = samples;
-  *next = steps;
+  *next++ = sizes.batch;
+  std::ranges::copy(sizes.named, next);  // The driver takes only as many as the kernel declares.
 
   void* parameter = fields.data();
-  return driver().launch.attempt(kernel_->function(), static_cast<unsigned>(blocks(samples)), 1, 1, block_size_, 1, 1,
+  return driver().launch.attempt(kernel_->function(), static_cast<unsigned>(blocks), 1, 1, block_size_, 1, 1,
                                  static_cast<unsigned>(launch.shared_bytes), stream, &parameter, nullptr);
 }
 
@@ -101,11 +109,11 @@ const LaunchShape& LaunchPlan::shape_for(std::int64_t batch) const {
   return std::find_if(buckets_.begin(), buckets_.end(), serves)->shape;
 }
 
-std::int64_t LaunchPlan::scratch_bytes(Extents capacity) const {
+std::int64_t LaunchPlan::scratch_bytes(const Sizes& capacity) const {
   std::int64_t bytes = 0;
   for (const Bucket& bucket : buckets_) {
-    bytes =
-        std::max(bytes, bucket.shape.scratch_bytes({std::min(capacity.batch, bucket.largest_batch), capacity.steps}));
+    bytes = std::max(
+        bytes, bucket.shape.scratch_bytes(with_batch_of(std::min(capacity.batch, bucket.largest_batch), capacity)));
     if (capacity.batch <= bucket.largest_batch) break;
   }
   return bytes;

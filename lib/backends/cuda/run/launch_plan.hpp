@@ -20,23 +20,27 @@ class LaunchShape {
   const LoadedKernel& kernel() const { return *kernel_; }
   int block_size() const { return block_size_; }
   /// The samples that the device works on at once.
-  std::int64_t resident_samples() const { return most_blocks_ * kernel_->launch().samples_per_block; }
+  std::int64_t resident_samples(const Sizes& sizes) const {
+    return most_blocks(sizes) * kernel_->launch().samples_per_block;
+  }
 
-  std::int64_t tape_bytes(Extents extents) const;
-  /// The blocks' workspace, then the tape.
-  std::int64_t scratch_bytes(Extents extents) const;
+  std::int64_t tape_bytes(const Sizes& sizes) const;
+  /// The blocks' workspace, then the tape. It never shrinks as a size grows, so what serves a capacity serves less.
+  std::int64_t scratch_bytes(const Sizes& sizes) const;
 
   /// Allocates nothing and waits for nothing.
   CUresult enqueue(const Batch& batch, CUdeviceptr scratch, CUstream stream) const;
 
  private:
-  std::int64_t blocks(std::int64_t batch) const;
-  std::int64_t workspace_bytes(std::int64_t batch) const;
+  std::int64_t block_workspace_bytes(const Sizes& sizes) const;
+  std::int64_t most_blocks(const Sizes& sizes) const;
+  std::int64_t workspace_bytes(const Sizes& sizes) const;
 
   std::shared_ptr<const LoadedKernel> kernel_;
   int block_size_;
   std::int64_t value_bytes_;
-  std::int64_t most_blocks_;
+  std::int64_t resident_blocks_;
+  std::int64_t workspace_budget_;
 };
 
 /// A shape for every batch size.
@@ -47,7 +51,7 @@ class LaunchPlan {
 
   const LaunchShape& shape_for(std::int64_t batch) const;
   /// Enough for every launch within `capacity`.
-  std::int64_t scratch_bytes(Extents capacity) const;
+  std::int64_t scratch_bytes(const Sizes& capacity) const;
 
  private:
   struct Bucket {

@@ -44,11 +44,11 @@ SharedKernel load_refused(const SharedContext& context, const Recipe& recipe, co
   } catch (const Error& error) {
     if (error.code() != Code::unavailable) throw;
     const std::string message = fmt::format("the driver refused the cached {} ({}), and it cannot be compiled: {}",
-                                            recipe.signature.algorithm, refusal.what(), error.what());
+                                            recipe.signature.name(), refusal.what(), error.what());
     return load_ptx_instead(context, variant, Error(Code::unavailable, message));
   }
-  log(LogLevel::warning, "compiled {} again, since the driver refused the cached kernel: {}",
-      recipe.signature.algorithm, refusal.what());
+  log(LogLevel::warning, "compiled {} again, since the driver refused the cached kernel: {}", recipe.signature.name(),
+      refusal.what());
   return LoadedKernel::load(context, recipe, fresh);
 }
 
@@ -60,7 +60,7 @@ std::shared_ptr<const LoadedKernel> LoadedKernel::load(const SharedContext& cont
                                                        const Variant& variant) {
   if (std::max(recipe.signature.inputs.size(), recipe.signature.outputs.size()) > kMaxArrays) {
     fail(Code::limit_exceeded, "{} has more than {} inputs or outputs; compile its parts apart",
-         recipe.signature.algorithm, kMaxArrays);
+         recipe.signature.name(), kMaxArrays);
   }
   try {
     return load_best_image(context, variant);
@@ -73,7 +73,8 @@ LoadedKernel::LoadedKernel(const SharedContext& context, const Variant& variant,
     : layout_(variant.layout),
       launch_(variant.launch),
       fingerprint_(Hasher()
-                       .add(Hash::of(image), launch_.samples_per_block, launch_.shared_bytes, launch_.workspace_bytes)
+                       .add(Hash::of(image), launch_.samples_per_block, launch_.shared_bytes, launch_.workspace_bytes,
+                            launch_.workspace_per_size)
                        .hash()),
       module_(context, image) {
   const Driver& cu = driver();

@@ -50,18 +50,18 @@ const LaunchPlan& LoadedLayouts::plan_for(std::int64_t batch) const {
   return *nearest_plan(batch, [](const LaunchPlan&) { return true; });
 }
 
-const LaunchShape* LoadedLayouts::shape_within(Extents extents, std::int64_t scratch_bytes) const {
-  const LaunchPlan* plan = nearest_plan(extents.batch, [&](const LaunchPlan& candidate) {
-    return candidate.shape_for(extents.batch).scratch_bytes(extents) <= scratch_bytes;
+const LaunchShape* LoadedLayouts::shape_within(const Sizes& sizes, std::int64_t scratch_bytes) const {
+  const LaunchPlan* plan = nearest_plan(sizes.batch, [&](const LaunchPlan& candidate) {
+    return candidate.shape_for(sizes.batch).scratch_bytes(sizes) <= scratch_bytes;
   });
-  return plan != nullptr ? &plan->shape_for(extents.batch) : nullptr;
+  return plan != nullptr ? &plan->shape_for(sizes.batch) : nullptr;
 }
 
-std::int64_t LoadedLayouts::scratch_bytes(Extents capacity) const {
+std::int64_t LoadedLayouts::scratch_bytes(const Sizes& capacity) const {
   std::int64_t bytes = 0;
   for (const BatchRange& range : std::span(kBatchRanges).first(range_of(capacity.batch) + 1)) {
     const std::int64_t batch = std::min(capacity.batch, range.largest);
-    bytes = std::max(bytes, plan_for(batch).scratch_bytes({batch, capacity.steps}));
+    bytes = std::max(bytes, plan_for(batch).scratch_bytes(with_batch_of(batch, capacity)));
   }
   return bytes;
 }
@@ -73,7 +73,7 @@ void LoadedLayouts::settle(std::int64_t batch) {
     context_->enter_beside_captures([&] { range.plan = &load_layout(batch); });
   } catch (const Error& error) {
     if (error.code() != Code::unavailable) throw;
-    log(LogLevel::info, "{} keeps the layout that it has for a batch of {}: {}", recipe_.signature.algorithm, batch,
+    log(LogLevel::info, "{} keeps the layout that it has for a batch of {}: {}", recipe_.signature.name(), batch,
         error.what());
   }
   range.is_settled = true;

@@ -24,9 +24,9 @@ class LoadedLayouts {
   /// The plan of the nearest range of batches that has one.
   const LaunchPlan& plan_for(std::int64_t batch) const;
   /// The same among those that need at most this much scratch, which may be older than a layout. Null if none does.
-  const LaunchShape* shape_within(Extents extents, std::int64_t scratch_bytes) const;
+  const LaunchShape* shape_within(const Sizes& sizes, std::int64_t scratch_bytes) const;
   /// Enough for every launch within `capacity`, with the layouts that are loaded now.
-  std::int64_t scratch_bytes(Extents capacity) const;
+  std::int64_t scratch_bytes(const Sizes& capacity) const;
 
  private:
   struct Range {

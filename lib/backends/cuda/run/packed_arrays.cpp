@@ -8,9 +8,9 @@
 namespace dynjit::cuda {
 namespace {
 
-std::int64_t row_bytes(const ArrayInfo& array, const Signature& signature, std::int64_t steps) {
-  return checked_bytes(
-      {array.size(), static_cast<std::int64_t>(signature.value_bytes()), array.per_step() ? steps : 1});
+std::int64_t row_bytes(const ArrayInfo& array, const Signature& signature, const Sizes& sizes) {
+  return checked_bytes({array.size(), static_cast<std::int64_t>(signature.value_bytes()),
+                        array.per_step() ? sizes.of(array.shape[0]) : 1});
 }
 
 /// Strides and the width are in bytes.
@@ -26,23 +26,23 @@ void copy_rows(std::byte* to, std::int64_t to_stride, const std::byte* from, std
 
 }  // namespace
 
-std::int64_t sample_bytes(const Signature& signature, std::int64_t steps) {
+std::int64_t sample_bytes(const Signature& signature, const Sizes& sizes) {
   std::int64_t bytes = 0;
-  for (const ArrayInfo& input : signature.inputs) bytes += row_bytes(input, signature, steps);
-  for (const ArrayInfo& output : signature.outputs) bytes += row_bytes(output, signature, steps);
+  for (const ArrayInfo& input : signature.inputs) bytes += input.shared ? 0 : row_bytes(input, signature, sizes);
+  for (const ArrayInfo& output : signature.outputs) bytes += row_bytes(output, signature, sizes);
   return bytes;
 }
 
-PackedArrays::PackedArrays(const Signature& signature, Extents extents, std::span<const InputView> like)
-    : extents_(extents), value_bytes_(static_cast<std::int64_t>(signature.value_bytes())) {
+PackedArrays::PackedArrays(const Signature& signature, const Sizes& sizes, std::span<const InputView> like)
+    : sizes_(sizes), value_bytes_(static_cast<std::int64_t>(signature.value_bytes())) {
   const auto place = [&](const ArrayInfo& array, bool shared) {
-    const std::int64_t width = row_bytes(array, signature, extents.steps);
+    const std::int64_t width = row_bytes(array, signature, sizes);
     const Slot slot{bytes_, width / value_bytes_, shared};
-    bytes_ += round_up(checked_bytes({width, shared ? 1 : extents.batch}), kArrayAlignment);
+    bytes_ += round_up(checked_bytes({width, shared ? 1 : sizes.batch}), kArrayAlignment);
     return slot;
   };
   for (std::size_t i = 0; i < signature.inputs.size(); ++i) {
-    inputs_.push_back(place(signature.inputs[i], !like.empty() && like[i].stride == 0));
+    inputs_.push_back(place(signature.inputs[i], like.empty() ? signature.inputs[i].shared : like[i].stride == 0));
   }
   input_bytes_ = bytes_;
   for (const ArrayInfo& output : signature.outputs) outputs_.push_back(place(output, false));
@@ -57,7 +57,7 @@ Batch PackedArrays::on_device(CUdeviceptr base) {
   for (const Slot& slot : outputs_) {
     output_views_.emplace_back(reinterpret_cast<void*>(base + slot.offset), slot.row_values);
   }
-  return {input_views_, output_views_, extents_};
+  return {input_views_, output_views_, sizes_};
 }
 
 void PackedArrays::gather_inputs(std::span<const InputView> host, std::int64_t first, std::byte* block) const {
@@ -65,7 +65,7 @@ void PackedArrays::gather_inputs(std::span<const InputView> host, std::int64_t f
     const std::int64_t width = inputs_[i].row_values * value_bytes_;
     const std::int64_t stride = host[i].stride * value_bytes_;
     copy_rows(block + inputs_[i].offset, width, static_cast<const std::byte*>(host[i].data) + first * stride, stride,
-              width, inputs_[i].shared ? 1 : extents_.batch);
+              width, inputs_[i].shared ? 1 : sizes_.batch);
   }
 }
 
@@ -74,7 +74,7 @@ void PackedArrays::scatter_outputs(const std::byte* block, std::span<const Outpu
     const std::int64_t width = outputs_[i].row_values * value_bytes_;
     const std::int64_t stride = host[i].stride * value_bytes_;
     copy_rows(static_cast<std::byte*>(host[i].data) + first * stride, stride, block + outputs_[i].offset, width, width,
-              extents_.batch);
+              sizes_.batch);
   }
 }
 

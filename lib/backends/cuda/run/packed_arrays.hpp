@@ -6,13 +6,13 @@
 
 namespace dynjit::cuda {
 
-/// The bytes of one sample's inputs and outputs.
-std::int64_t sample_bytes(const Signature& signature, std::int64_t steps);
+/// The bytes of one sample's inputs and outputs, without the shared inputs.
+std::int64_t sample_bytes(const Signature& signature, const Sizes& sizes);
 
 class PackedArrays {
  public:
-  /// An input whose view in `like` has stride 0 takes one row.
-  PackedArrays(const Signature& signature, Extents extents, std::span<const InputView> like = {});
+  /// An input that is shared, or whose view in `like` has stride 0, takes one row.
+  PackedArrays(const Signature& signature, const Sizes& sizes, std::span<const InputView> like = {});
 
   /// The inputs come first.
   std::int64_t input_bytes() const { return input_bytes_; }
@@ -32,7 +32,7 @@ class PackedArrays {
     bool shared;
   };
 
-  Extents extents_;
+  Sizes sizes_;
   std::int64_t value_bytes_;
   std::int64_t input_bytes_ = 0;
   std::int64_t bytes_ = 0;

@@ -21,10 +21,10 @@ constexpr int kMostPairsOfRounds = 3;
 }  // namespace
 
 Contest::Contest(const SharedContext& context, const Signature& signature, const std::vector<DefaultShape>& defaults,
-                 std::int64_t steps)
+                 const Sizes& sizes)
     : device_(context->device()),
       value_bytes_(static_cast<std::int64_t>(signature.value_bytes())),
-      rig_(context, signature, {defaults.back().batch, steps}) {
+      rig_(context, signature, with_batch_of(defaults.back().batch, sizes)) {
   for (const auto& [batch, kernel, block_size] : defaults) {
     standings_.push_back({batch, {kernel, block_size, device_, value_bytes_}});
   }

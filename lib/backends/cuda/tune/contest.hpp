@@ -36,9 +36,9 @@ struct DefaultShape {
 /// turn with it, and rivals are compared with each other by those ratios.
 class Contest {
  public:
-  /// `defaults` are in ascending order of batch.
+  /// `defaults` are in ascending order of batch. The batch of `sizes` does not count.
   Contest(const SharedContext& context, const Signature& signature, const std::vector<DefaultShape>& defaults,
-          std::int64_t steps);
+          const Sizes& sizes);
 
   /// Times the block sizes at every batch, unless the same code has entered before. Once the budget is spent, it
   /// times only the defaults that have no time yet.

@@ -4,12 +4,13 @@
 #include <chrono>
 
 #include "backends/cuda/run/packed_arrays.hpp"
+#include "support/uniform.hpp"
 
 namespace dynjit::cuda {
 namespace {
 
-/// Kernels do not branch on their inputs. Repeated, this byte is a small positive number in both precisions.
-constexpr unsigned char kInputByte = 0x3c;
+/// The inputs repeat after this many values. It is a prime, so that neighbouring rows differ whatever their width.
+constexpr std::int64_t kDistinctValues = 65521;
 
 // Events resolve half a microsecond, so a burst is as many launches as take this long.
 constexpr double kBurstSeconds = 500e-6;
@@ -17,9 +18,22 @@ constexpr double kMostLaunchesInABurst = 32;
 /// A launch this long is timed alone, since cold caches hardly count in it.
 constexpr double kLongLaunchSeconds = 5e-3;
 
+/// A kernel may loop or branch on its inputs, and a warp then waits for its slowest sample. So the samples differ, as
+/// real ones do. The values are positive and near 1, which is safe for divisors, roots and the step of a loop.
+template <class T>
+void upload_varied_values(CUdeviceptr address, std::int64_t bytes, CUstream stream) {
+  const std::vector<double> drawn = Uniform(0)(std::min<std::int64_t>(bytes / sizeof(T), kDistinctValues), 0.25, 1);
+  const std::vector<T> values(drawn.begin(), drawn.end());
+  const std::int64_t period = std::ssize(values) * sizeof(T);
+  for (std::int64_t done = 0; done < bytes; done += period) {
+    driver().upload(address + done, values.data(), std::min(period, bytes - done), stream);
+  }
+  driver().stream_synchronize(stream);
+}
+
 }  // namespace
 
-TimingRig::TimingRig(SharedContext context, const Signature& signature, Extents largest)
+TimingRig::TimingRig(SharedContext context, const Signature& signature, const Sizes& largest)
     : context_(std::move(context)),
       signature_(signature),
       largest_(largest),
@@ -27,16 +41,16 @@ TimingRig::TimingRig(SharedContext context, const Signature& signature, Extents 
       start_(context_),
       stop_(context_),
       arrays_(context_, PackedArrays(signature, largest).bytes(), "tuning") {
-  if (arrays_.bytes() > 0) driver().fill(arrays_.address(), kInputByte, arrays_.bytes(), stream_.get());
-  driver().stream_synchronize(stream_.get());
+  const auto upload = signature.dtype == Dtype::f32 ? upload_varied_values<float> : upload_varied_values<double>;
+  upload(arrays_.address(), PackedArrays(signature, largest).input_bytes(), stream_.get());
 }
 
 double TimingRig::time(const LaunchShape& shape, std::int64_t batch) {
   const Driver& cu = driver();
   PackedArrays arrays(signature_, largest_);
   Batch rows = arrays.on_device(arrays_.address());
-  rows.extents.batch = batch;
-  grow(scratch_, context_, shape.scratch_bytes(rows.extents), "tuning");
+  rows.sizes.batch = batch;
+  grow(scratch_, context_, shape.scratch_bytes(rows.sizes), "tuning");
 
   const auto burst = [&](int launches) {
     const auto began = std::chrono::steady_clock::now();

@@ -7,7 +7,7 @@ namespace dynjit::cuda {
 
 class TimingRig {
  public:
-  TimingRig(SharedContext context, const Signature& signature, Extents largest);
+  TimingRig(SharedContext context, const Signature& signature, const Sizes& largest);
 
   /// The seconds of one launch, on warm caches.
   double time(const LaunchShape& shape, std::int64_t batch);
@@ -17,7 +17,7 @@ class TimingRig {
  private:
   SharedContext context_;
   const Signature& signature_;
-  Extents largest_;
+  Sizes largest_;
   PrivateStream stream_;
   Event start_;
   Event stop_;

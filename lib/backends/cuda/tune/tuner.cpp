@@ -25,18 +25,20 @@ constexpr std::int64_t kQuickSteps = 4;
 /// The wide search's arrays take at most this share of the device's memory.
 constexpr std::int64_t kSearchMemoryShare = 8;
 
-bool has_time_axis(const Signature& signature) {
-  const auto per_step = [](const ArrayInfo& array) { return array.per_step(); };
-  return std::any_of(signature.inputs.begin(), signature.inputs.end(), per_step) ||
-         std::any_of(signature.outputs.begin(), signature.outputs.end(), per_step);
+/// One sample, with this length for each of the kernel's named sizes.
+Sizes sizes_to_time(const Signature& signature, std::int64_t length) {
+  Sizes sizes = Extents();
+  std::fill_n(sizes.named.begin(), signature.size_count(), length);
+  return sizes;
 }
 
 /// Sorted and distinct, with those whose arrays would take more than `bytes` cut down to fit.
 std::vector<std::int64_t> batches_within(const std::vector<std::int64_t>& batches, std::int64_t bytes,
                                          const Signature& signature, const LaunchDescription& launch,
-                                         std::int64_t steps) {
+                                         const Sizes& lengths) {
   const auto value_bytes = static_cast<std::int64_t>(signature.value_bytes());
-  const std::int64_t each = sample_bytes(signature, steps) + checked_bytes({launch.tape_values, value_bytes, steps});
+  const std::int64_t each =
+      sample_bytes(signature, lengths) + checked_bytes({launch.tape_values, value_bytes, lengths.named[0]});
   const std::int64_t most = std::max<std::int64_t>(bytes / std::max<std::int64_t>(each, 1), 1);
   std::set<std::int64_t> distinct;
   for (const std::int64_t batch : batches) distinct.insert(std::min(batch, most));
@@ -59,14 +61,14 @@ Tuning time_block_sizes(const SharedContext& context, const Signature& signature
   const Budget budget(kQuickSeconds);
   const std::int64_t one_each = std::int64_t{kernel->launch().samples_per_block} * context->device().multiprocessors;
   const std::int64_t twice_full = 2 * one_each * std::max(kernel->resident_blocks(kWarpSize), 1);
-  const std::int64_t steps = has_time_axis(signature) ? kQuickSteps : 0;
+  const Sizes lengths = sizes_to_time(signature, kQuickSteps);
   const std::vector<int> sizes = block_sizes_to_try(*kernel, 0);
   std::vector<DefaultShape> defaults;
   for (const std::int64_t batch :
-       batches_within({one_each, twice_full}, kQuickArrayBytes, signature, kernel->launch(), steps)) {
+       batches_within({one_each, twice_full}, kQuickArrayBytes, signature, kernel->launch(), lengths)) {
     defaults.push_back({batch, kernel, sizes.front()});
   }
-  Contest contest(context, signature, defaults, steps);
+  Contest contest(context, signature, defaults, lengths);
   contest.enter(kernel, sizes, budget);
   return contest.tuning();
 }
@@ -115,10 +117,10 @@ class Search {
 
   /// Each batch's untuned layout is timed whatever the budget, since no winner may be chosen without it.
   Contest run() {
-    const std::int64_t steps = has_time_axis(recipe_.signature) ? tuning_.steps : 0;
-    const std::vector<DefaultShape> defaults = load_defaults(steps);
+    const Sizes lengths = sizes_to_time(recipe_.signature, tuning_.steps);
+    const std::vector<DefaultShape> defaults = load_defaults(lengths);
     std::optional<Contest> contest;
-    context_->enter_beside_captures([&] { contest.emplace(context_, recipe_.signature, defaults, steps); });
+    context_->enter_beside_captures([&] { contest.emplace(context_, recipe_.signature, defaults, lengths); });
     for (const DefaultShape& shape : defaults) enter(*contest, shape.kernel);
 
     for (const Layout& layout : layouts_) {
@@ -158,13 +160,13 @@ class Search {
     for (const Layout& layout : layouts_to_try(options_, target_.architecture)) add(layout);
   }
 
-  std::vector<DefaultShape> load_defaults(std::int64_t steps) {
+  std::vector<DefaultShape> load_defaults(const Sizes& lengths) {
     // Only a kernel tells how large its tape is, and so which batches fit.
     list_layouts(tuning_.batches);
     const SharedKernel first = untuned_kernel(std::ranges::min(tuning_.batches));
     const std::vector<std::int64_t> batches =
         batches_within(tuning_.batches, context_->device().memory_bytes / kSearchMemoryShare, recipe_.signature,
-                       first->launch(), steps);
+                       first->launch(), lengths);
     list_layouts(batches);
 
     std::vector<DefaultShape> defaults;
@@ -238,9 +240,9 @@ gpu::TuneResult tune(const Recipe& recipe, int ordinal, const GpuOptions& option
   const cache::Address address = TuningRecord::of_search(recipe, device, options).address();
   if (!cache::Store().replace(address, tuning_entry(signature, device.architecture.number, contest->tuning()))) {
     log(LogLevel::warning, "the tuning of {} was not stored, so no kernel will use it; check DYNJIT_CACHE_DIR",
-        signature.algorithm);
+        signature.name());
   }
-  gpu::TuneResult result{.algorithm = signature.algorithm,
+  gpu::TuneResult result{.algorithm = signature.name(),
                          .key = address.key.hash().hex(),
                          .device = device.name,
                          .trials = contest->trials(),
@@ -277,7 +279,7 @@ std::optional<Tuning> tuned_block_sizes(const SharedContext& context, const Reci
     }
   } catch (const Error& error) {
     if (error.code() != Code::out_of_memory) throw;
-    log(LogLevel::info, "{} runs untuned: {}", recipe.signature.algorithm, error.what());
+    log(LogLevel::info, "{} runs untuned: {}", recipe.signature.name(), error.what());
   }
   context->free_retired_memory();
   return tuning;
