@@ -32,6 +32,39 @@ static __device__ __forceinline__ double reciprocal(double x) {
   return fabs(error) < 1 ? DJ_FMA64(closer, DJ_FMA64(-x, closer, 1.0), closer) : estimate;
 }
 
+// The instructions on the bits of a value, which lib/ir/schedule/instruction.hpp defines.
+__device__ __forceinline__ unsigned bits_of(float x) { return __float_as_uint(x); }
+__device__ __forceinline__ unsigned long long bits_of(double x) { return __double_as_longlong(x); }
+__device__ __forceinline__ float from_bits(unsigned bits) { return __uint_as_float(bits); }
+__device__ __forceinline__ double from_bits(unsigned long long bits) { return __longlong_as_double(bits); }
+
+using Bits = decltype(bits_of(real()));
+enum { kFractionBits = sizeof(real) == 4 ? 23 : 52 };
+
+__device__ __forceinline__ real sign_bit(real x) { return from_bits(bits_of(x) & ~(~Bits(0) >> 1)); }
+
+__device__ __forceinline__ real from_exponent(real x) {
+  return from_bits(bits_of(x) >> kFractionBits | bits_of(real(Bits(1) << kFractionBits)));
+}
+
+__device__ __forceinline__ unsigned word_in(real x) { return static_cast<unsigned>(bits_of(x)); }
+__device__ __forceinline__ real holding(unsigned word) { return from_bits(Bits(word)); }
+
+__device__ __forceinline__ real to_word(real x) {
+  return holding(fabs(x) < real(1u << 31) ? static_cast<unsigned>(static_cast<int>(x)) : 1u << 31);
+}
+
+__device__ __forceinline__ real scramble(real x, int shift, unsigned first, unsigned second) {
+  unsigned word = word_in(x);
+  word = (word ^ word >> shift) * first;
+  word = (word ^ word >> shift) * second;
+  return holding(word ^ word >> shift);
+}
+
+__device__ __forceinline__ real from_word(real x, int bits) {
+  return from_bits(Bits(word_in(x) & ((1u << bits) - 1)) << (kFractionBits - bits) | bits_of(real(1)));
+}
+
 constexpr int kWarpSize = 32;
 constexpr int kRowsPerWarp = kWarpSize / DYNJIT_SAMPLES;
 

@@ -133,7 +133,7 @@ TEST_CASE("mirrored constants cost a shared block nothing but their loads") {
     return side_by_side(limbs(0, differences)).segments.at(0).phases.at(0).at(0);
   };
   const ir::Block mirrored = only_block({.own_constants = 6});
-  const auto is_arithmetic = [](const ir::Instruction& step) { return step.op > ir::Opcode::store; };
+  const auto is_arithmetic = [](const ir::Instruction& step) { return step.is_arithmetic(); };
   ir::Program program = limbs(0, {.own_constants = 6}).record();
   ir::optimise(program);
   const ir::Block apart = cuda::per_thread_schedule(program, Dtype::f32).segments.at(0).phases.at(0).at(0);

@@ -1,8 +1,5 @@
 #include "backends/reference/interpreter.hpp"
 
-#include <cmath>
-
-#include "support/fail.hpp"
 #include "support/interrupt.hpp"
 
 namespace dynjit::reference {
@@ -75,7 +72,7 @@ class Interpreter {
 
   double value_of(NodeId id, std::int64_t step) const {
     const Node& node = graph_.nodes[id];
-    const auto x = [&](int which) { return of(node.arguments[which]); };
+    const auto x = [&](int which) { return which < arity(node.op) ? of(node.arguments[which]) : 0; };
     switch (node.op) {
       case Op::constant:
         return graph_.number(Value(id));
@@ -85,24 +82,8 @@ class Interpreter {
         return values_[id];
       case Op::last:
         return values_[graph_.regions[node.number(0)].carries[node.number(1)].node];
-      case Op::copy:
-        return x(0);
-      case Op::sqrt:
-        return std::sqrt(x(0));
-      case Op::sin:
-        return std::sin(x(0));
-      case Op::cos:
-        return std::cos(x(0));
-      case Op::add:
-        return x(0) + x(1);
-      case Op::mul:
-        return x(0) * x(1);
-      case Op::div:
-        return x(0) / x(1);
-      case Op::select:
-        return x(0) < 0 ? x(1) : x(2);
       default:
-        fail(Code::internal, "only an unrolled and unoptimised program can be interpreted");
+        return evaluate(node.op, {x(0), x(1), x(2)});
     }
   }
 

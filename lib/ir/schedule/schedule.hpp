@@ -2,38 +2,10 @@
 #pragma once
 
 #include "dynjit/options.hpp"
+#include "ir/schedule/instruction.hpp"
 #include "ir/trace/program.hpp"
 
 namespace dynjit::ir {
-
-/// Where a value lies: at `offset`, plus the current row's entry of `column` inside a loop.
-struct Place {
-  static constexpr int kArena = -1;
-  static constexpr int kNumbers = -2;  ///< The current row's entry of the block's `numbers[offset]`.
-  static constexpr int kFixed = -1;
-
-  int array = kArena;
-  int column = kFixed;
-  int offset = 0;
-
-  bool is_in_array() const { return array >= 0; }
-};
-
-enum class Opcode : std::uint8_t { constant, load, store, sqrt, add, mul, div, fma, select };
-
-/// Operands name earlier instructions. Only the second of `add`, and the first and third of `fma`, can be negated.
-/// No block stores where it loads, so a back end may delay or repeat a load.
-struct Instruction {
-  Opcode op = Opcode::constant;
-  std::array<Value, 3> arguments;
-  Place place;
-  double constant = 0;
-
-  std::span<const Value> operands() const {
-    return {arguments.data(), op < Opcode::store ? 0U : op < Opcode::add ? 1U : op < Opcode::fma ? 2U : 3U};
-  }
-  bool touches_memory() const { return op == Opcode::load || op == Opcode::store; }
-};
 
 /// An entry of a column at which a row stores nothing. Only stores to an output array have them.
 inline constexpr int kNoStore = -1;

@@ -96,25 +96,40 @@ class SharedWriter {
       case Opcode::store:
         writer_.store(place_of(tuple), settled(a));
         return {};
-      case Opcode::sqrt:
-        return {apply(Op::sqrt, {a})};
       case Opcode::add:
         return {sum(a, b)};
       case Opcode::mul: {
         const Members flipped = gather_flips(a, b);
-        return {apply(Op::mul, {a, b}), flipped};
+        return {apply(Opcode::mul, {a, b}), flipped};
       }
       case Opcode::div: {
         const Members flipped = std::exchange(a.flipped, 0) ^ std::exchange(b.flipped, 0);
-        return {apply(Op::div, {a, b}), flipped};
+        return {apply(Opcode::div, {a, b}), flipped};
       }
       case Opcode::fma: {
         const Members flipped = gather_flips(a, b);
         a.flipped ^= flipped;
-        return {apply(Op::fma, operands)};
+        return {apply(Opcode::fma, operands)};
       }
+      case Opcode::sqrt:
       case Opcode::select:
-        return {apply(Op::select, operands)};
+      case Opcode::choose:
+      case Opcode::lesser:
+      case Opcode::greater:
+      case Opcode::less:
+      case Opcode::less_equal:
+      case Opcode::equal:
+      case Opcode::abs:
+      case Opcode::floor:
+      case Opcode::sign_bit:
+      case Opcode::bit_or:
+      case Opcode::to_exponent:
+      case Opcode::from_exponent:
+      case Opcode::to_word:
+      case Opcode::add_words:
+      case Opcode::scramble:
+      case Opcode::from_word:
+        return {apply(op, operands)};
     }
     fail(Code::internal, "an instruction has no opcode");
   }
@@ -140,18 +155,18 @@ class SharedWriter {
   /// Negating a sum afterwards would give a zero the other sign, so a term takes its flip as a factor.
   Value sum(Shared a, Shared b) {
     if (!needs_product(a)) std::swap(a, b);
-    if (!needs_product(a)) return apply(Op::add, {a, b});
-    return apply(Op::fma, {Shared{a.value}, signs(a.flipped), b});
+    if (!needs_product(a)) return apply(Opcode::add, {a, b});
+    return apply(Opcode::fma, {Shared{a.value}, signs(a.flipped), b});
   }
 
   Members everyone() const { return ~Members{0} >> (kMostMembers - members_.size()); }
   bool needs_product(const Shared& x) const { return x.constants.empty() && x.flipped != 0 && x.flipped != everyone(); }
   Shared signs(Members flipped) const { return {.flipped = flipped, .constants = std::vector(members_.size(), 1.0)}; }
 
-  Value apply(Op op, const std::array<Shared, 3>& operands) {
+  Value apply(Opcode op, const std::array<Shared, 3>& operands) {
     std::array<Value, 3> values;
-    for (int k = 0; k < arity(op); ++k) values[k] = settled(operands[k]);
-    return writer_.apply(op, values);
+    for (std::size_t k = 0; k < operand_count(op); ++k) values[k] = settled(operands[k]);
+    return writer_.compute(op, values);
   }
 
   /// The value with its flips made.
@@ -168,7 +183,7 @@ class SharedWriter {
     const bool opposite = (x.flipped & 1) != 0;
     const Members flipped = opposite ? x.flipped ^ everyone() : x.flipped;
     const auto [entry, is_new] = flips_.try_emplace({x.value, flipped});
-    if (is_new) entry->second = apply(Op::mul, {Shared{x.value}, signs(flipped)});
+    if (is_new) entry->second = apply(Opcode::mul, {Shared{x.value}, signs(flipped)});
     return entry->second.negated_if(opposite);
   }
 

@@ -1,4 +1,4 @@
-// The one table of partial derivatives, which both modes of differentiation use.
+// The table's partial derivatives, as both modes of differentiation and Dual use them.
 #pragma once
 
 #include "ir/trace/traced.hpp"
@@ -6,31 +6,21 @@
 
 namespace dynjit::ir {
 
-/// `change` times the partial derivative of an arithmetic node by one of its operands.
-inline Traced times_partial(NodeId id, int operand, Traced change) {
+/// `change` times the partial derivative of `result = op(operands)` by operand number `which`.
+inline Traced times_partial(Op op, const std::array<Traced, 3>& operands, Traced result, int which, Traced change) {
   if (change.value == kZero) return change;
+  return operation(op).times_partial.on_traced({operands[0], operands[1], operands[2], result, which, change});
+}
+
+inline double times_partial(Op op, const std::array<double, 3>& operands, double result, int which, double change) {
+  return operation(op).times_partial.on_double({operands[0], operands[1], operands[2], result, which, change});
+}
+
+/// The same for an arithmetic node of the graph that is being recorded.
+inline Traced times_partial(NodeId id, int which, Traced change) {
   const Node node = Recording::graph().nodes[id];
-  const Traced self{Value(id)};
-  const auto argument = [&](int which) { return Traced(node.arguments[which]); };
-  switch (node.op) {
-    case Op::copy:
-    case Op::add:
-      return change;
-    case Op::mul:
-      return change * argument(1 - operand);
-    case Op::div:
-      return operand == 0 ? change * (1 / argument(1)) : -change * (self * (1 / argument(1)));
-    case Op::sqrt:
-      return change * (0.5 / self);
-    case Op::sin:
-      return change * cos(argument(0));
-    case Op::cos:
-      return -change * sin(argument(0));
-    case Op::select:
-      return select(Condition{node.arguments[0]}, operand == 1 ? change : 0, operand == 2 ? change : 0);
-    default:
-      fail(Code::internal, "a program is differentiated before it is optimised");
-  }
+  const auto [a, b, c] = node.arguments;
+  return times_partial(node.op, {Traced(a), Traced(b), Traced(c)}, Traced(Value(id)), which, change);
 }
 
 }  // namespace dynjit::ir

@@ -1,19 +1,25 @@
 // Arithmetic on a graph: what folds as a node is made.
-#include <cmath>
 #include <utility>
 
 #include "ir/trace/graph.hpp"
 #include "support/fail.hpp"
 
 namespace dynjit::ir {
+namespace {
+
+/// The order of operands that commute. Which strand met a constant first must not decide it.
+bool comes_first(const Graph& graph, Value x, Value other) {
+  return graph.is_constant(x) || (x < other && !graph.is_constant(other));
+}
+
+}  // namespace
 
 Value Graph::add(Value a, Value b) {
   if (a == kZero) return b;
   if (b == kZero) return a;
   if (a == -b) return kZero;
   if (is_constant(a) && is_constant(b)) return constant(number(a) + number(b));
-  // Which strand met a constant first must not decide the order.
-  if (is_constant(b) || (b < a && !is_constant(a))) std::swap(a, b);
+  if (comes_first(*this, b, a)) std::swap(a, b);
   return arithmetic(Op::add, a.magnitude(), b.negated_if(a.negated())).negated_if(a.negated());
 }
 
@@ -32,44 +38,36 @@ Value Graph::div(Value a, Value b) {
   return arithmetic(Op::div, a.magnitude(), b.magnitude()).negated_if(a.negated() != b.negated());
 }
 
-Value Graph::sqrt(Value a) { return is_constant(a) ? constant(std::sqrt(number(a))) : arithmetic(Op::sqrt, a); }
-
-Value Graph::sin(Value a) {
-  return is_constant(a) ? constant(std::sin(number(a))) : arithmetic(Op::sin, a.magnitude()).negated_if(a.negated());
-}
-
-Value Graph::cos(Value a) {
-  return is_constant(a) ? constant(std::cos(number(a))) : arithmetic(Op::cos, a.magnitude());
-}
+Value Graph::sqrt(Value a) { return apply(Op::sqrt, {a}); }
+Value Graph::sin(Value a) { return apply(Op::sin, {a}); }
+Value Graph::cos(Value a) { return apply(Op::cos, {a}); }
 
 Value Graph::select(Value test, Value if_negative, Value otherwise) {
-  if (if_negative == otherwise) return otherwise;
-  if (is_constant(test)) return number(test) < 0 ? if_negative : otherwise;
-  return arithmetic(Op::select, test, if_negative, otherwise);
+  return apply(Op::select, {test, if_negative, otherwise});
 }
 
 Value Graph::apply(Op op, const std::array<Value, 3>& operands) {
-  const auto [a, b, c] = operands;
-  switch (op) {
-    case Op::copy:
-      return a;
-    case Op::sqrt:
-      return sqrt(a);
-    case Op::sin:
-      return sin(a);
-    case Op::cos:
-      return cos(a);
-    case Op::add:
-      return add(a, b);
-    case Op::mul:
-      return mul(a, b);
-    case Op::div:
-      return div(a, b);
-    case Op::select:
-      return select(a, b, c);
-    default:
-      fail(Code::internal, "only traced arithmetic can be applied");
+  const Operation& row = operation(op);
+  if (row.arity == 0) fail(Code::internal, "the leaf '{}' cannot be applied to operands", row.name);
+  const Value a = operands[0], b = row.arity > 1 ? operands[1] : kZero, c = row.arity > 2 ? operands[2] : kZero;
+  if (row.simplify != nullptr) {
+    if (const std::optional<Value> simpler = row.simplify(*this, a, b, c)) return *simpler;
   }
+  if (is_constant(a) && is_constant(b) && is_constant(c)) {
+    return constant(row.evaluate(number(a), number(b), number(c)));
+  }
+  switch (row.symmetry) {
+    case Symmetry::none:
+      break;
+    case Symmetry::odd:
+      return arithmetic(op, a.magnitude(), b, c).negated_if(a.negated());
+    case Symmetry::even:
+      return arithmetic(op, a.magnitude(), b, c);
+    case Symmetry::commutes:
+      if (comes_first(*this, b, a)) return arithmetic(op, b, a, c);
+      break;
+  }
+  return arithmetic(op, a, b, c);
 }
 
 }  // namespace dynjit::ir

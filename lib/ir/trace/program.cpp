@@ -115,7 +115,7 @@ std::int64_t count_operations(const Program& program) {
   std::int64_t operations = 0;
   for (NodeId id = 0; id < program.graph.nodes.size(); ++id) {
     const Node& node = program.graph.nodes[id];
-    if (!live[id] || node.op <= Op::copy) continue;
+    if (!live[id] || arity(node.op) == 0 || node.op == Op::copy || node.op == Op::stop_gradient) continue;
     operations +=
         program.graph.is_loop(node.region) ? static_cast<std::int64_t>(live.loop_rows[node.region].size()) : 1;
   }

@@ -19,9 +19,8 @@ Traced& Traced::operator+=(Traced other) { return *this = *this + other; }
 Traced operator+(Traced a, Traced b) { return Traced(recorded->add(a.value, b.value)); }
 Traced operator*(Traced a, Traced b) { return Traced(recorded->mul(a.value, b.value)); }
 Traced operator/(Traced a, Traced b) { return Traced(recorded->div(a.value, b.value)); }
-Traced sqrt(Traced x) { return Traced(recorded->sqrt(x.value)); }
-Traced sin(Traced x) { return Traced(recorded->sin(x.value)); }
-Traced cos(Traced x) { return Traced(recorded->cos(x.value)); }
+
+Traced operate(Op op, Traced a, Traced b, Traced c) { return Traced(recorded->apply(op, {a.value, b.value, c.value})); }
 
 Traced select(Condition condition, Traced if_true, Traced if_false) {
   return Traced(recorded->select(condition.difference, if_true.value, if_false.value));

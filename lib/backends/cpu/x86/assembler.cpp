@@ -1,13 +1,19 @@
 #include "backends/cpu/x86/assembler.hpp"
 
 #include <algorithm>
-#include <cstring>
+#include <bit>
 #include <utility>
+
+#include "ir/trace/random.hpp"
+#include "support/fail.hpp"
 
 // Picks an instruction's spelling for the lanes: packed or scalar, single or double.
 #define DYNJIT_TYPED(name, ...)                                                                 \
   (lanes_.dtype == Dtype::f32 ? (lanes_.single ? name##ss(__VA_ARGS__) : name##ps(__VA_ARGS__)) \
                               : (lanes_.single ? name##sd(__VA_ARGS__) : name##pd(__VA_ARGS__)))
+
+// The same for an instruction that is always packed.
+#define DYNJIT_PACKED(name, ...) (lanes_.dtype == Dtype::f32 ? name##ps(__VA_ARGS__) : name##pd(__VA_ARGS__))
 
 namespace dynjit::cpu {
 namespace {
@@ -26,6 +32,9 @@ constexpr std::array kCalleeSaved = {x86::rbx, x86::rbp, x86::r12, x86::r13, x86
 constexpr Xbyak::Reg64 kTable = x86::rsi;
 constexpr Xbyak::Reg64 kPrefetchCursor = x86::rbp;
 constexpr Xbyak::Reg64 kRowsLeft = x86::r15;
+
+// Predicates of a comparison. All are quiet, and only the last holds for a NaN.
+constexpr std::uint8_t kLessThan = 0x11, kAtMost = 0x12, kEqualTo = 0x00, kUnequalTo = 0x04;
 
 /// An operation with a spill, two reloads, their table reads and a prefetch, at the longest encodings.
 constexpr std::size_t kMostBytesPerInstruction = 128;
@@ -116,16 +125,27 @@ Xbyak::RegExp Assembler::locate(Slot slot) {
   return slot.column == ir::Place::kFixed ? fixed : fixed + column_register(slot.column);
 }
 
-Xbyak::RegExp Assembler::locate(Constant constant) {
-  const int bytes = constant_bytes(lanes_);
-  const auto [entry, is_new] = constant_offsets_.try_emplace(constant.number, constants_.size() / bytes);
-  const float rounded = static_cast<float>(constant.number);
-  const auto value = lanes_.dtype == Dtype::f32 ? std::as_bytes(std::span(&rounded, 1))
-                                                : std::as_bytes(std::span(&constant.number, 1));
+Xbyak::RegExp Assembler::locate(Constant constant) { return locate_bits(bits_of(constant.number), 0); }
+
+Xbyak::RegExp Assembler::locate_bits(std::uint64_t bits, int least_bytes) {
+  const int item_bytes = constant_bytes(lanes_), bytes = std::max(item_bytes, least_bytes);
+  const auto [entry, is_new] = constant_offsets_.try_emplace({bits, bytes}, constants_.size() / item_bytes);
+  const auto value = std::as_bytes(std::span(&bits, 1)).first(lanes_.value_bytes());
   for (int filled = 0; is_new && filled < bytes; filled += lanes_.value_bytes()) {
     constants_.insert(constants_.end(), value.begin(), value.end());
   }
-  return in_zone(kConstantBases, entry->second, bytes);
+  return in_zone(kConstantBases, entry->second, item_bytes);
+}
+
+std::uint64_t Assembler::bits_of(double number) const {
+  if (lanes_.dtype == Dtype::f32) return std::bit_cast<std::uint32_t>(static_cast<float>(number));
+  return std::bit_cast<std::uint64_t>(number);
+}
+
+Xbyak::Address Assembler::in_every_lane(std::uint64_t bits) {
+  constexpr int kShortestVector = 16;
+  if (lanes_.single) return ptr[locate_bits(bits, kShortestVector)];
+  return (lanes_.avx512 ? ptr_b : ptr)[locate_bits(bits, 0)];
 }
 
 template <class Emit>
@@ -152,18 +172,142 @@ void Assembler::store(Slot destination, int reg) {
   lanes_.dtype == Dtype::f32 ? vmovss(address, vector(reg)) : vmovsd(address, vector(reg));
 }
 
-void Assembler::square_root(int destination, int reg) {
-  const Xbyak::Xmm d = vector(destination), x = vector(reg);
-  if (lanes_.dtype == Dtype::f32) return lanes_.single ? vsqrtss(d, x, x) : vsqrtps(d, x);
-  lanes_.single ? vsqrtsd(d, x, x) : vsqrtpd(d, x);
+void Assembler::shift_left(const Xbyak::Xmm& destination, const Xbyak::Xmm& x, int bits) {
+  lanes_.dtype == Dtype::f32 ? vpslld(destination, x, bits) : vpsllq(destination, x, bits);
 }
 
-void Assembler::arithmetic(ir::Opcode op, bool subtract, int destination, int reg, const Source& source) {
+void Assembler::shift_right(const Xbyak::Xmm& destination, const Xbyak::Xmm& x, int bits) {
+  lanes_.dtype == Dtype::f32 ? vpsrld(destination, x, bits) : vpsrlq(destination, x, bits);
+}
+
+void Assembler::to_word(int destination, int reg) {
+  if (lanes_.dtype == Dtype::f32) return vcvttps2dq(vector(destination), vector(reg));
+  // The words come out packed in half a register.
+  const bool is_wide = lanes_.avx512 && !lanes_.single;
+  const Xbyak::Xmm half = is_wide ? Xbyak::Xmm(destination, Xbyak::Operand::YMM, 256) : Xbyak::Xmm(destination);
+  vcvttpd2dq(half, vector(reg));
+  vpmovzxdq(vector(destination), half);
+}
+
+void Assembler::unary(ir::Opcode op, int destination, int reg) {
+  const Xbyak::Xmm d = vector(destination), x = vector(reg);
+  const bool f32 = lanes_.dtype == Dtype::f32;
+  const int width = 8 * lanes_.value_bytes(), fraction = f32 ? 23 : 52;
+  const std::uint64_t sign = bits_of(-0.0);
+  constexpr std::uint8_t kQuietlyDown = 0x09;
+  switch (op) {
+    case ir::Opcode::sqrt:
+      if (!lanes_.single) return DYNJIT_PACKED(vsqrt, d, x);
+      return f32 ? vsqrtss(d, x, x) : vsqrtsd(d, x, x);
+    case ir::Opcode::abs:
+      return DYNJIT_PACKED(vand, d, x, in_every_lane(sign - 1));
+    case ir::Opcode::floor:
+      return lanes_.avx512 ? DYNJIT_PACKED(vrndscale, d, x, kQuietlyDown) : DYNJIT_PACKED(vround, d, x, kQuietlyDown);
+    case ir::Opcode::sign_bit:
+      return DYNJIT_PACKED(vand, d, x, in_every_lane(sign));
+    case ir::Opcode::to_exponent:
+      return shift_left(d, x, fraction);
+    case ir::Opcode::from_exponent:
+      shift_right(d, x, fraction);
+      return DYNJIT_PACKED(vor, d, d, in_every_lane(bits_of(f32 ? 0x1p23 : 0x1p52)));
+    case ir::Opcode::to_word:
+      return to_word(destination, reg);
+    case ir::Opcode::from_word:
+      shift_left(d, x, width - ir::kRandomBits);
+      shift_right(d, d, width - fraction);
+      return DYNJIT_PACKED(vor, d, d, in_every_lane(bits_of(1)));
+    case ir::Opcode::constant:
+    case ir::Opcode::load:
+    case ir::Opcode::store:
+    case ir::Opcode::fma:
+    case ir::Opcode::select:
+    case ir::Opcode::choose:
+    case ir::Opcode::scramble:
+    case ir::Opcode::add:
+    case ir::Opcode::mul:
+    case ir::Opcode::div:
+    case ir::Opcode::lesser:
+    case ir::Opcode::greater:
+    case ir::Opcode::less:
+    case ir::Opcode::less_equal:
+    case ir::Opcode::equal:
+    case ir::Opcode::bit_or:
+    case ir::Opcode::add_words:
+      break;
+  }
+  fail(Code::internal, "opcode {} is not assembled from one operand", static_cast<int>(op));
+}
+
+// In f64 the upper half of each lane is scrambled too, and never read.
+void Assembler::scramble(int destination, int reg, int spare) {
+  const Xbyak::Xmm d = vector(destination), shifted = vector(spare);
+  const auto fold_high_bits = [&](const Xbyak::Xmm& x) {
+    vpsrld(shifted, x, ir::kScrambleShift);
+    lanes_.avx512 ? vpxord(d, x, shifted) : vpxor(d, x, shifted);
+  };
+  fold_high_bits(vector(reg));
+  for (const std::uint32_t factor : {ir::kScrambleFirst, ir::kScrambleSecond}) {
+    vpmulld(d, d, in_every_lane(factor));
+    fold_high_bits(d);
+  }
+}
+
+void Assembler::compare(const Xbyak::Xmm& mask, const Xbyak::Xmm& x, const Xbyak::Operand& y, std::uint8_t predicate) {
+  lanes_.avx512 ? DYNJIT_TYPED(vcmp, k1, x, y, predicate) : DYNJIT_TYPED(vcmp, mask, x, y, predicate);
+}
+
+// These two have no scalar form, and would read past the end of one lane's slot.
+bool Assembler::reads_memory(ir::Opcode op) const {
+  return !lanes_.single || (op != ir::Opcode::bit_or && op != ir::Opcode::add_words);
+}
+
+void Assembler::binary(ir::Opcode op, bool subtract, int destination, int reg, const Source& source) {
   const Xbyak::Xmm d = vector(destination), r = vector(reg);
   with_operand(source, [&](const Xbyak::Operand& s) {
-    if (op == ir::Opcode::mul) return DYNJIT_TYPED(vmul, d, r, s);
-    if (op == ir::Opcode::div) return DYNJIT_TYPED(vdiv, d, r, s);
-    subtract ? DYNJIT_TYPED(vsub, d, r, s) : DYNJIT_TYPED(vadd, d, r, s);
+    const auto one_where = [&](std::uint8_t predicate) {
+      compare(d, r, s, predicate);
+      const Xbyak::Address one = in_every_lane(bits_of(1));
+      lanes_.avx512 ? DYNJIT_PACKED(vblendm, d | k1 | T_z, r, one) : DYNJIT_PACKED(vand, d, d, one);
+    };
+    switch (op) {
+      case ir::Opcode::add:
+        return subtract ? DYNJIT_TYPED(vsub, d, r, s) : DYNJIT_TYPED(vadd, d, r, s);
+      case ir::Opcode::mul:
+        return DYNJIT_TYPED(vmul, d, r, s);
+      case ir::Opcode::div:
+        return DYNJIT_TYPED(vdiv, d, r, s);
+      case ir::Opcode::lesser:
+        return DYNJIT_TYPED(vmin, d, r, s);
+      case ir::Opcode::greater:
+        return DYNJIT_TYPED(vmax, d, r, s);
+      case ir::Opcode::less:
+        return one_where(kLessThan);
+      case ir::Opcode::less_equal:
+        return one_where(kAtMost);
+      case ir::Opcode::equal:
+        return one_where(kEqualTo);
+      case ir::Opcode::bit_or:
+        return DYNJIT_PACKED(vor, d, r, s);
+      case ir::Opcode::add_words:
+        return vpaddd(d, r, s);
+      case ir::Opcode::constant:
+      case ir::Opcode::load:
+      case ir::Opcode::store:
+      case ir::Opcode::fma:
+      case ir::Opcode::select:
+      case ir::Opcode::choose:
+      case ir::Opcode::scramble:
+      case ir::Opcode::sqrt:
+      case ir::Opcode::abs:
+      case ir::Opcode::floor:
+      case ir::Opcode::sign_bit:
+      case ir::Opcode::to_exponent:
+      case ir::Opcode::from_exponent:
+      case ir::Opcode::to_word:
+      case ir::Opcode::from_word:
+        break;
+    }
+    fail(Code::internal, "opcode {} is not assembled from two operands", static_cast<int>(op));
   });
 }
 
@@ -186,19 +330,16 @@ void Assembler::fma(FmaForm form, bool negate_product, bool negate_addend, int d
   });
 }
 
-void Assembler::select(int destination, int test, int if_negative, int otherwise) {
-  const Xbyak::Xmm d = vector(destination), yes = vector(if_negative), no = vector(otherwise);
-  const bool f32 = lanes_.dtype == Dtype::f32;
-  constexpr std::uint8_t kLessThan = 0x11;  // Quiet, and false for a NaN.
+void Assembler::blend(ir::Opcode op, int destination, int test, int if_true, int otherwise) {
+  const Xbyak::Xmm d = vector(destination), yes = vector(if_true), no = vector(otherwise);
   with_operand(Constant{0}, [&](const Xbyak::Operand& zero) {
-    lanes_.avx512 ? DYNJIT_TYPED(vcmp, k1, vector(test), zero, kLessThan)
-                  : DYNJIT_TYPED(vcmp, d, vector(test), zero, kLessThan);
+    compare(d, vector(test), zero, op == ir::Opcode::select ? kLessThan : kUnequalTo);
   });
-  if (lanes_.avx512) return f32 ? vblendmps(d | k1, no, yes) : vblendmpd(d | k1, no, yes);
-  f32 ? vblendvps(d, no, yes, d) : vblendvpd(d, no, yes, d);
+  lanes_.avx512 ? DYNJIT_PACKED(vblendm, d | k1, no, yes) : DYNJIT_PACKED(vblendv, d, no, yes, d);
 }
 
 }  // namespace dynjit::cpu
 
 #undef DYNJIT_FMA
+#undef DYNJIT_PACKED
 #undef DYNJIT_TYPED

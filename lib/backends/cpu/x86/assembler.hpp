@@ -48,11 +48,17 @@ class Assembler : private Xbyak::CodeGenerator {
 
   void move(int destination, const Source& source);
   void store(Slot destination, int reg);
-  void square_root(int destination, int reg);
-  void arithmetic(ir::Opcode op, bool subtract, int destination, int reg, const Source& source);
+  /// An instruction of one operand, other than `scramble`.
+  void unary(ir::Opcode op, int destination, int reg);
+  /// The spare register is overwritten, and must differ from the other two.
+  void scramble(int destination, int reg, int spare);
+  /// An instruction of two operands. `subtract` negates the second of an `add`.
+  void binary(ir::Opcode op, bool subtract, int destination, int reg, const Source& source);
+  /// Whether `binary` can take this instruction's second operand from memory.
+  bool reads_memory(ir::Opcode op) const;
   void fma(FmaForm form, bool negate_product, bool negate_addend, int destination, int reg, const Source& source);
-  /// The destination must differ from the other three.
-  void select(int destination, int test, int if_negative, int otherwise);
+  /// A `select` or a `choose`. The destination must differ from the other three.
+  void blend(ir::Opcode op, int destination, int test, int if_true, int otherwise);
 
   /// Prefetches are relative to a cursor, which starts at one of the pointers that lie from this slot on.
   void aim_prefetch(int slot, int pointer);
@@ -67,6 +73,16 @@ class Assembler : private Xbyak::CodeGenerator {
   Xbyak::Xmm vector(int reg) const;
   Xbyak::RegExp locate(Slot slot);
   Xbyak::RegExp locate(Constant constant);
+  /// Pools a value's bits, repeated to fill at least `least_bytes`.
+  Xbyak::RegExp locate_bits(std::uint64_t bits, int least_bytes);
+  std::uint64_t bits_of(double number) const;
+  /// These bits in every lane, as the operand of an instruction that has no scalar form.
+  Xbyak::Address in_every_lane(std::uint64_t bits);
+  void shift_left(const Xbyak::Xmm& destination, const Xbyak::Xmm& x, int bits);
+  void shift_right(const Xbyak::Xmm& destination, const Xbyak::Xmm& x, int bits);
+  void to_word(int destination, int reg);
+  /// Sets k1 with AVX-512, and otherwise fills the lanes of `mask` in which the predicate holds.
+  void compare(const Xbyak::Xmm& mask, const Xbyak::Xmm& x, const Xbyak::Operand& y, std::uint8_t predicate);
   Xbyak::Reg64 column_register(int column);
   /// Calls `emit` with the source as an Xbyak operand.
   template <class Emit>
@@ -76,9 +92,9 @@ class Assembler : private Xbyak::CodeGenerator {
   int first_spill_;
   std::vector<std::uint32_t> tables_;
   std::vector<std::byte> constants_;
-  std::map<double, int> constant_offsets_;
-  std::vector<std::pair<int, Xbyak::Reg64>> cached_columns_;  ///< The least recently used first.
-  const std::uint8_t* loop_top_ = nullptr;                    ///< Null outside a loop.
+  std::map<std::pair<std::uint64_t, int>, int> constant_offsets_;  ///< By bits and size.
+  std::vector<std::pair<int, Xbyak::Reg64>> cached_columns_;       ///< The least recently used first.
+  const std::uint8_t* loop_top_ = nullptr;                         ///< Null outside a loop.
 };
 
 }  // namespace dynjit::cpu

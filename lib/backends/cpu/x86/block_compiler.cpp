@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "backends/cpu/x86/register_file.hpp"
+#include "support/fail.hpp"
 
 namespace dynjit::cpu {
 namespace {
@@ -21,7 +22,7 @@ class BlockCompiler {
     for (NodeId id = 0; id < code_.size(); ++id) {
       const ir::Instruction& instruction = code_[id];
       if (instruction.op == Opcode::load) copies_[id] = slot_of(instruction.place);
-      if (instruction.op <= Opcode::load) continue;
+      if (instruction.is_source()) continue;
       file_.enter(static_cast<int>(id));
       const int result = emit(instruction);
       prefetcher.after_instruction();
@@ -113,23 +114,50 @@ class BlockCompiler {
       case Opcode::store:
         emit_store(a.node(), slot_of(instruction.place));
         return RegisterFile::kNone;
-      case Opcode::sqrt: {
+      case Opcode::sqrt:
+      case Opcode::abs:
+      case Opcode::floor:
+      case Opcode::sign_bit:
+      case Opcode::to_exponent:
+      case Opcode::from_exponent:
+      case Opcode::to_word:
+      case Opcode::from_word: {
         const int reg = to_register(a.node());
         const int result = result_register({{a.node()}});
-        out_.square_root(result, reg);
+        out_.unary(instruction.op, result, reg);
         return result;
       }
-      case Opcode::select: {
+      case Opcode::scramble: {
+        const int reg = to_register(a.node());
+        const int result = result_register({{a.node()}});
+        out_.scramble(result, reg, take_register());
+        return result;
+      }
+      case Opcode::add:
+      case Opcode::mul:
+      case Opcode::div:
+      case Opcode::lesser:
+      case Opcode::greater:
+      case Opcode::less:
+      case Opcode::less_equal:
+      case Opcode::equal:
+      case Opcode::bit_or:
+      case Opcode::add_words:
+        return emit_binary(instruction.op, a.node(), b);
+      case Opcode::select:
+      case Opcode::choose: {
         const std::array regs = {to_register(a.node()), to_register(b.node()), to_register(c.node())};
         const int result = take_register();
-        out_.select(result, regs[0], regs[1], regs[2]);
+        out_.blend(instruction.op, result, regs[0], regs[1], regs[2]);
         return result;
       }
       case Opcode::fma:
         return emit_fma(a, b.node(), c);
-      default:
-        return emit_arithmetic(instruction.op, a.node(), b);
+      case Opcode::constant:
+      case Opcode::load:
+        break;
     }
+    fail(Code::internal, "a constant or a load is assembled with its user");
   }
 
   void emit_store(NodeId value, Slot slot) {
@@ -139,13 +167,14 @@ class BlockCompiler {
     file_.mark_saved(value);
   }
 
-  int emit_arithmetic(Opcode op, NodeId first, ir::Value signed_second) {
+  int emit_binary(Opcode op, NodeId first, ir::Value signed_second) {
     NodeId second = signed_second.node();
-    const bool commutes = op != Opcode::div && !signed_second.negated();
+    const bool commutes = (op == Opcode::add || op == Opcode::mul) && !signed_second.negated();
     if (commutes && !is_better_in_register(first, second)) std::swap(first, second);
     const int reg = to_register(first);
+    if (!out_.reads_memory(op)) to_register(second);
     const int result = result_register({{first, second}});
-    out_.arithmetic(op, signed_second.negated(), result, reg, source_of(second));
+    out_.binary(op, signed_second.negated(), result, reg, source_of(second));
     return result;
   }
 

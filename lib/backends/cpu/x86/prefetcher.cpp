@@ -15,7 +15,7 @@ Prefetcher::Prefetcher(const ir::Schedule& schedule, Lanes lanes, int pointers, 
     lines += outputs_.back().lines;
   }
   for_each_block(schedule, [&](const ir::Block& block) {
-    const auto is_work = [](const ir::Instruction& instruction) { return instruction.op > ir::Opcode::load; };
+    const auto is_work = [](const ir::Instruction& instruction) { return !instruction.is_source(); };
     instructions += std::ranges::count_if(block.code, is_work) * std::max(block.rows, 1);
   });
   if (lines < kFewestLines || lines > kMostLines || instructions < kFewestInstructionsForALine * lines) return;

@@ -18,7 +18,7 @@ RegisterFile::RegisterFile(const ir::Block& block, int registers)
   for (int& cursor : cursor_) --cursor;
   for (int user = static_cast<int>(block.code.size()); user-- > 0;) {
     for (const ir::Value operand : block.code[user].operands()) uses_[--cursor_[operand.node()]] = user;
-    saved_[user] = block.code[user].op <= ir::Opcode::load;
+    saved_[user] = block.code[user].is_source();
   }
 }
 

@@ -7,9 +7,7 @@
 namespace dynjit::cuda {
 namespace {
 
-bool computes(const ir::Block& block) {
-  return std::ranges::any_of(block.code, [](const ir::Instruction& step) { return step.op > ir::Opcode::store; });
-}
+bool computes(const ir::Block& block) { return std::ranges::any_of(block.code, &ir::Instruction::is_arithmetic); }
 
 bool reads_global_table(const ir::Block& block, const Plan& plan) {
   const bool is_constant = block.rows <= kFewRows ? plan.constant_short_tables : plan.constant_tables;

@@ -7,6 +7,9 @@
 #include <limits>
 #include <set>
 
+#include "ir/trace/random.hpp"
+#include "support/fail.hpp"
+
 namespace dynjit::cuda {
 namespace {
 
@@ -25,6 +28,9 @@ int largest(const std::vector<int>& column) { return *std::max_element(column.be
 bool fits_short(const std::vector<int>& column) { return largest(column) <= std::numeric_limits<short>::max(); }
 
 std::string literal(double number, Dtype dtype) {
+  // NVRTC has no name for these that a table's initialiser could use.
+  if (std::isnan(number)) return fmt::format("({0} / {0})", literal(0, dtype));
+  if (std::isinf(number)) return fmt::format("({} / {})", literal(number < 0 ? -1 : 1, dtype), literal(0, dtype));
   std::string digits = dtype == Dtype::f32 ? fmt::format("{}", static_cast<float>(number)) : fmt::format("{}", number);
   if (digits.find_first_of(".e") == std::string::npos) digits += ".0";
   if (dtype == Dtype::f32) digits += 'f';
@@ -80,7 +86,7 @@ class InnerWriter {
       if (id == 0 && style_.loads_first) text_.line("DJ_KEEP_LOADS_HERE();");
       const ir::Instruction& instruction = block_.code[id];
       if (instruction.op == Opcode::constant) names_[id] = literal(instruction.constant, style_.dtype);
-      if (instruction.op <= Opcode::load) continue;
+      if (instruction.is_source()) continue;
       std::array<std::string, 3> operands;
       for (std::size_t i = 0; i < instruction.operands().size(); ++i) operands[i] = use(instruction.arguments[i]);
       if (instruction.op == Opcode::store) {
@@ -112,9 +118,47 @@ class InnerWriter {
                                                  : fmt::format("{} / {}", x[0], x[1]);
       case Opcode::fma:
         return fmt::format("DJ_FMA{}({}, {}, {})", style_.dtype == Dtype::f32 ? 32 : 64, x[0], x[1], x[2]);
-      default:
+      case Opcode::select:
         return fmt::format("{} < 0 ? {} : {}", x[0], x[1], x[2]);
+      case Opcode::choose:
+        return fmt::format("{} != 0 ? {} : {}", x[0], x[1], x[2]);
+      case Opcode::lesser:
+        return fmt::format("{0} < {1} ? {0} : {1}", x[0], x[1]);
+      case Opcode::greater:
+        return fmt::format("{0} > {1} ? {0} : {1}", x[0], x[1]);
+      case Opcode::less:
+        return fmt::format("real({} < {})", x[0], x[1]);
+      case Opcode::less_equal:
+        return fmt::format("real({} <= {})", x[0], x[1]);
+      case Opcode::equal:
+        return fmt::format("real({} == {})", x[0], x[1]);
+      case Opcode::abs:
+        return fmt::format("fabs{}({})", suffix, x[0]);
+      case Opcode::floor:
+        return fmt::format("floor{}({})", suffix, x[0]);
+      case Opcode::sign_bit:
+        return fmt::format("sign_bit({})", x[0]);
+      case Opcode::bit_or:
+        return fmt::format("from_bits(bits_of({}) | bits_of({}))", x[0], x[1]);
+      case Opcode::to_exponent:
+        return fmt::format("from_bits(bits_of({}) << kFractionBits)", x[0]);
+      case Opcode::from_exponent:
+        return fmt::format("from_exponent({})", x[0]);
+      case Opcode::to_word:
+        return fmt::format("to_word({})", x[0]);
+      case Opcode::add_words:
+        return fmt::format("holding(word_in({}) + word_in({}))", x[0], x[1]);
+      case Opcode::scramble:
+        return fmt::format("scramble({}, {}, {:#x}u, {:#x}u)", x[0], ir::kScrambleShift, ir::kScrambleFirst,
+                           ir::kScrambleSecond);
+      case Opcode::from_word:
+        return fmt::format("from_word({}, {})", x[0], ir::kRandomBits);
+      case Opcode::constant:
+      case Opcode::load:
+      case Opcode::store:
+        break;
     }
+    fail(Code::internal, "only arithmetic has an expression");
   }
 
   bool is_unit(ir::Value value) const { return std::abs(block_.code[value.node()].constant) == 1; }
@@ -226,7 +270,7 @@ int most_alive(const ir::Block& block) {
   for (std::size_t id = block.code.size(); id-- > 0;) {
     if (alive[id]) --count;
     for (const ir::Value operand : block.code[id].operands()) {
-      if (block.code[operand.node()].op <= Opcode::load || alive[operand.node()]) continue;
+      if (block.code[operand.node()].is_source() || alive[operand.node()]) continue;
       alive[operand.node()] = true;
       most = std::max(most, ++count);
     }
