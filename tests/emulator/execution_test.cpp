@@ -111,6 +111,14 @@ const std::string kExecutionSource = std::string(R"(
     out[threadIdx.x] = results[blockDim.x - 1 - threadIdx.x];
   }
 
+  KERNEL voting(const int* wanted, int* out) {
+    __shared__ int turns_of[80];
+    int turns = 0;
+    turns_of[threadIdx.x] = wanted[threadIdx.x];
+    while (__syncthreads_or(turns < wanted[threadIdx.x])) ++turns;
+    out[threadIdx.x] = 100 * turns + turns_of[blockDim.x - 1 - threadIdx.x];
+  }
+
   CALLED void scale(float* to, const float* from, int i) { to[i] = 2 * from[i]; }
   struct Arrays { const float* in; float* out; long long stride; };
   KERNEL spaces(const __grid_constant__ Arrays arrays) {
@@ -227,6 +235,18 @@ TEST_CASE("lanes that take different loops, cases and calls meet again at the ba
   MUST(rig.run("wandering", {1, 300}, out));
   CHECK(on_host<int>(out, expected.size()) == expected);
   CHECK(launches().at(0).counters.local_accesses > 0);
+}
+
+TEST_CASE("a barrier that reduces tells every thread whether any is not done, and orders memory") {
+  const Rig rig(kExecutionSource, GENERATE(from_range(both_compilers())));
+  for (const int slowest : {0, 40, 79}) {
+    std::vector<int> wanted(80, 1), expected(80, 701);
+    wanted[slowest] = 7;
+    expected[79 - slowest] = 707;
+    const CUdeviceptr out = fresh_memory(4 * expected.size());
+    MUST(rig.run("voting", {1, 80}, on_device(wanted), out));
+    CHECK(on_host<int>(out, expected.size()) == expected);
+  }
 }
 
 TEST_CASE("a generic pointer reaches shared, local and global memory, also past 4 GiB") {

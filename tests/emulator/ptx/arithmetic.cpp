@@ -98,6 +98,7 @@ template <class T> T absolute(T a) { return std::abs(a); }
 template <class T> T copy_sign(T sign, T a) { return std::copysign(a, sign); }
 template <class T> T float_least(T a, T b) { return canonical(std::isnan(b) || a < b || (a == b && std::signbit(a)) ? a : b); }
 template <class T> T float_greatest(T a, T b) { return canonical(std::isnan(b) || a > b || (a == b && std::signbit(b)) ? a : b); }
+template <class T, T (*kPick)(T, T)> T keeping_nan(T a, T b) { return std::isunordered(a, b) ? canonical(a + b) : kPick(a, b); }
 template <class T> T saturate(T a) { return a > 0 ? std::min<T>(a, 1) : 0; }
 template <class T> T to_nearest(T a) { return canonical(std::nearbyint(a)); }
 template <class T> T to_zero(T a) { return canonical(std::trunc(a)); }
@@ -227,7 +228,9 @@ class OperationTable {
                  {"and", kOf<op::bit_and<u32>>},
                  {"or", kOf<op::bit_or<u32>>},
                  {"xor", kOf<op::bit_xor<u32>>}});
-    add("f32", {{"cvt.f64", kOf<op::convert<double, float>>}});
+    add("f32", {{"cvt.f64", kOf<op::convert<double, float>>},
+                {"min.NaN", kOf<op::keeping_nan<float, op::float_least<float>>>},
+                {"max.NaN", kOf<op::keeping_nan<float, op::float_greatest<float>>>}});
     add("f64", {{"cvt.rn.f32", kOf<op::convert<float, double>>}});
     // The parts of a mov that packs or unpacks. No opcode of PTX can hold a space.
     add("b32", {{"mov join", kOf<op::join_halves>}, {"mov low", kOf<op::move<u32>>}, {"mov high", kOf<op::high_half>}});

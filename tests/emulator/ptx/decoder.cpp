@@ -214,7 +214,7 @@ void Decoder::pass(const std::vector<std::string_view>& names, bool outward) {
     if (symbol.kind != Symbol::Kind::words) unsupported("'{}' is passed in a call but is no parameter", name);
     for (std::uint32_t word = 0; word < symbol.value; ++word) {
       const Operand own(Bank::frame, symbol.operand.offset() + word);
-      const Operand shared(Bank::warp, (kSpecialRegisters.size() + passed++) * kNarrowRow);
+      const Operand shared(Bank::warp, (kFirstArgumentRow + passed++) * kNarrowRow);
       compute("mov.b32", outward ? shared : own, {outward ? own : shared});
     }
   }
@@ -269,6 +269,12 @@ bool Decoder::decode_control(const Statement& statement, std::string_view stem) 
                                           "barrier.cta.sync", "barrier.cta.sync.aligned"})) {
     require_arguments(statement, 1);
     builder_.close({.exit = Exit::barrier, .line = line_});
+  } else if (is_one_of(statement.opcode,
+                       {"bar.red.or.pred", "bar.cta.red.or.pred", "barrier.red.or.pred", "barrier.red.or.aligned.pred",
+                        "barrier.cta.red.or.pred", "barrier.cta.red.or.aligned.pred"})) {
+    require_arguments(statement, 3);
+    builder_.close({.exit = Exit::barrier, .selector = source(word_at(statement, 2), false), .line = line_});
+    compute("mov.pred", destination(word_at(statement, 0)).operand, {{Bank::warp, kVoteRow * kNarrowRow}});
   } else {
     return false;
   }

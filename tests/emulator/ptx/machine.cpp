@@ -64,7 +64,7 @@ class Machine {
         shape_(shape),
         parameters_("the parameters", Space::parameter, parameters.size()),
         warps_((shape.threads() + kLanes - 1) / kLanes),
-        warp_bank_bytes_((kSpecialRegisters.size() + program.argument_words) * kNarrowRow),
+        warp_bank_bytes_((kFirstArgumentRow + program.argument_words) * kNarrowRow),
         registers_(warps_.size() * (warp_bank_bytes_ + kernel.stack_bytes)) {
     parameters_.address = window_of(Space::parameter);
     parameters_.upload(0, std::as_bytes(parameters));
@@ -149,10 +149,18 @@ class Machine {
       path += busiest;
       waits += most_waits;
       if (warps_[0].barrier == nullptr) break;
+      if (warps_[0].barrier->selector) announce_vote();
     }
     counters.longest_path = std::max(counters.longest_path, path);
     counters.warp_slots += path * std::ssize(warps_);
     counters.load_waits = std::max(counters.load_waits, waits);
+  }
+
+  void announce_vote() {
+    for (const Warp& warp : warps_) {
+      std::fill_n(reinterpret_cast<std::uint32_t*>(warp.rows) + std::size_t{kVoteRow} * kLanes, kLanes, vote_ ? 1 : 0);
+    }
+    vote_ = false;
   }
 
   static std::string stop_of(const Warp& warp) {
@@ -251,6 +259,7 @@ class Machine {
             refuse(Fault::divergent_barrier, CUDA_ERROR_LAUNCH_FAILED, "only lanes {:#010x} of warp {} reach a barrier",
                    path.mask, index);
           }
+          if (block.selector && (path.mask & lanes_where(block.selector, false)) != 0) vote_ = true;
           warp.barrier = &block;
           return instructions;
         case Exit::leave:
@@ -274,6 +283,7 @@ class Machine {
   Pages registers_;
   Execution execution_;
   std::uint32_t line_ = 0;
+  bool vote_ = false;              ///< Of the warps that have reached a barrier that reduces.
   bool seeks_arithmetic_ = false;  ///< The running warp's first, in a block that has done none before this barrier.
   std::int64_t waits_at_arithmetic_ = 0;
 };

@@ -16,7 +16,7 @@ inline constexpr Mask kAllLanes = ~Mask{0};
 inline constexpr std::uint32_t kNarrowRow = 4 * kLanes;
 inline constexpr std::uint32_t kWideRow = 8 * kLanes;
 
-/// The module's immediates; the running function's registers; the warp's special registers, then its call arguments.
+/// The module's immediates; the running function's registers; the warp's special registers, vote and call arguments.
 enum class Bank : std::uint32_t { constants, frame, warp };
 
 inline constexpr std::array<std::string_view, 13> kSpecialRegisters = {
@@ -58,6 +58,10 @@ struct Instruction {
   bool is_arithmetic : 1 = false;  ///< On floating-point values.
 };
 
+/// In the warp's bank: whether any thread of the block brought a true predicate to the last barrier.
+inline constexpr std::uint32_t kVoteRow = kSpecialRegisters.size();
+inline constexpr std::uint32_t kFirstArgumentRow = kVoteRow + 1;
+
 enum class Exit : std::uint8_t { next, branch, indexed_branch, call, barrier, leave };
 
 struct BasicBlock {
@@ -65,7 +69,7 @@ struct BasicBlock {
   std::uint32_t weight = 0;          ///< PTX instructions, some of which are decoded as several.
   Exit exit = Exit::next;
   bool selector_negated = false;
-  Operand selector;  ///< A branch's guard or index.
+  Operand selector;  ///< A branch's guard or index, or the predicate that a barrier reduces.
   std::vector<std::uint32_t> targets;
   std::uint32_t join = 0;  ///< Where lanes that part here meet again.
   std::uint32_t callee = 0;
