@@ -24,6 +24,8 @@ set_source_files_properties(algorithms/registry.cpp PROPERTIES COMPILE_OPTIONS $
 
 dynjit_component(request request dynjit_algorithms)
 
+dynjit_component(reduction backends dynjit_support)
+
 dynjit_component(reference backends/reference dynjit_request)
 
 if(DYNJIT_XBYAK_INCLUDE_DIR)
@@ -45,7 +47,7 @@ target_sources(dynjit_cuda_codegen PRIVATE embedded_sources.cpp)
 
 set(cuda_folders . compile driver run tune)
 list(TRANSFORM cuda_folders PREPEND backends/cuda/)
-dynjit_component(cuda "${cuda_folders}" dynjit_cache dynjit_cuda_headers ${CMAKE_DL_LIBS})
+dynjit_component(cuda "${cuda_folders}" dynjit_reduction dynjit_cache dynjit_cuda_headers ${CMAKE_DL_LIBS})
 
 dynjit_component(api api dynjit_reference dynjit_cpu dynjit_cuda_codegen dynjit_cuda)
 target_compile_definitions(dynjit_api PRIVATE DYNJIT_VERSION="${PROJECT_VERSION}")

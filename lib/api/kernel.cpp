@@ -132,12 +132,26 @@ class CheckedViews {
 
 // From here on, `sizes` have been checked.
 
+/// Whether an empty batch has anything to write.
+bool has_empty_sums(const Signature& signature, const Sizes& empty) {
+  bool has_sums = false;
+  for (const ArrayInfo& output : signature.outputs) {
+    if (empty.rows(output) == 0) continue;
+    if (output.reduction != Reduction::sum) {
+      fail(Code::invalid_argument, "{}: {} is the {} over the batch, which is empty; pass at least one sample",
+           signature.name(), output.name, output.reduction == Reduction::min ? "minimum" : "maximum");
+    }
+    has_sums = true;
+  }
+  return has_sums;
+}
+
 template <class Compute>
 inline void with_batch(const Runner& runner, std::span<const InputView> inputs, std::span<const OutputView> outputs,
                        const Sizes& sizes, Compute compute) {
   const CheckedViews<const void> in(runner, inputs, sizes);
   const CheckedViews<void> out(runner, outputs, sizes);
-  if (sizes.batch > 0) compute(Batch{in.all(), out.all(), sizes});
+  if (sizes.batch > 0 || has_empty_sums(runner.signature(), sizes)) compute(Batch{in.all(), out.all(), sizes});
 }
 
 [[noreturn]] void refuse_workspace(const Signature& signature, bool is_foreign, const Sizes& capacity,

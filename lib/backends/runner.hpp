@@ -16,8 +16,8 @@ inline Sizes with_batch_of(std::int64_t batch, Sizes sizes) {
   return sizes;
 }
 
-/// One call's arrays, already checked: the right count, no null or `kPacked`, and a batch of at least 1.
-/// A shared input has stride 0, and the sizes that the kernel does not have are 0.
+/// One call's arrays, already checked: the right count, no null or `kPacked`, and a batch of at least 1 unless
+/// there are sums to clear. A shared input has stride 0, and the sizes that the kernel does not have are 0.
 struct Batch {
   std::span<const InputView> inputs;
   std::span<const OutputView> outputs;

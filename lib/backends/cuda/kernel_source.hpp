@@ -45,6 +45,24 @@ struct LaunchDescription {
   std::string reduction_entry = {};
 };
 
+// The second stage's one parameter is `kMostReductionJobs` jobs. Its grid is any number of blocks by the jobs in use.
+inline constexpr std::string_view kReductionEntry = "reduce_rows";
+inline constexpr int kReductionThreads = 128;
+inline constexpr int kReductionChildren = 32;
+inline constexpr int kMostReductionJobs = 16;
+
+/// As in kernels_src/reduction.cuh: it combines each `kReductionChildren` nodes of a group into their parent.
+struct ReductionJob {
+  std::uint64_t children = 0;
+  std::int64_t child_rows = 0, children_per_group = 0;
+  std::uint64_t parents = 0;
+  std::int64_t parent_rows = 0, parent_stride = 0;
+  std::int64_t first_parent = 0, parent_count = 0;
+  std::int64_t width = 0;
+  std::int64_t operation = 0;  ///< A `Reduction`.
+};
+static_assert(static_cast<int>(Reduction::sum) == 1 && static_cast<int>(Reduction::min) == 2);
+
 /// What the generator counted, per sample, and per step where there are steps.
 struct Counts {
   std::int64_t operations = 0;    ///< Traced: an FMA, a sine or a cosine is one.

@@ -5,6 +5,7 @@
 #include "backends/cuda/codegen/generate.hpp"
 #include "backends/cuda/codegen/phases.hpp"
 #include "backends/cuda/codegen/plan.hpp"
+#include "backends/cuda/codegen/reduction.hpp"
 
 namespace dynjit::cuda {
 namespace {
@@ -173,6 +174,7 @@ KernelSource generate_kernel(const Signature& signature, const ir::Program& prog
       .shared_bytes = round_up(placement.shared_values() * bytes, kSharedAlignment),
       .workspace_bytes = std::int64_t{plan.schedule.slots - placement.shared_slots} * placement.samples * bytes,
       .tape_values = last_array.role == ir::Array::Role::tape ? last_array.width : 0};
+  add_second_stage(signature, source);
   return source;
 }
 

@@ -14,6 +14,7 @@
 #include <mutex>
 
 #include "backends/cuda/driver/driver.hpp"
+#include "backends/cuda/kernel_source.hpp"
 #include "support/fail.hpp"
 #include "support/interrupt.hpp"
 
@@ -177,7 +178,13 @@ struct Nvrtc::Api {
   }
 };
 
-Usage parse_usage(std::string_view log) {
+Usage parse_usage(std::string_view whole_log) {
+  // The second stage is launched by itself, so its registers must not count as the kernel's.
+  constexpr std::string_view kNextKernel = "Compiling entry function";
+  std::string log(whole_log);
+  const std::size_t start = log.find(fmt::format("{} '{}'", kNextKernel, kReductionEntry));
+  if (start != std::string::npos) log.erase(start, log.find(kNextKernel, start + 1) - start);
+
   Usage usage;
   for (const std::int64_t count : numbers_before(log, " registers")) {
     usage.registers = std::max(usage.registers, static_cast<int>(count));

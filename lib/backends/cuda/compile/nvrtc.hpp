@@ -22,7 +22,7 @@ struct Usage {
   std::int64_t static_shared_bytes = 0;  ///< Of a block.
 };
 
-Usage parse_usage(std::string_view log);
+Usage parse_usage(std::string_view whole_log);
 
 struct Binary {
   std::string cubin;

@@ -197,6 +197,7 @@ std::optional<Variant> read_variant(cache::Entry entry, const Signature& signatu
                       .tape_values = size_in(launch, "tape_values"),
                       .workspace_per_size = per_size_in(launch, "workspace_per_size"),
                       .reduction_entry = launch.at("reduction_entry").get<std::string>()};
+    if (variant.launch.reduction_entry.empty() == signature.has_reduction()) throw Malformed();
     variant.counts = {.operations = size_in(counts, "operations"),
                       .instructions = size_in(counts, "instructions"),
                       .longest_path = size_in(counts, "longest_path"),

@@ -1,7 +1,10 @@
 #include "backends/cuda/run/executor.hpp"
 
+#include "backends/batch_part.hpp"
 #include "backends/cuda/run/host_run.hpp"
 #include "backends/cuda/run/loaded_layouts.hpp"
+#include "backends/cuda/run/second_stage.hpp"
+#include "backends/reduction.hpp"
 #include "support/fail.hpp"
 
 namespace dynjit::cuda {
@@ -40,6 +43,7 @@ class CudaRunner : public Runner {
 
   /// The whole batch chooses the layout: its chunks share the GPU, and the last one must not cost a compile.
   void run(const Batch& batch) const override {
+    if (batch.sizes.batch == 0) return clear_empty_sums(signature(), batch);
     layouts_.adapt_to(batch.sizes.batch);
     run_on_host_arrays(context_, signature(), layouts_.plan_for(batch.sizes.batch), batch);
   }
@@ -48,13 +52,13 @@ class CudaRunner : public Runner {
     auto scratch = std::make_unique<DeviceScratch>();
     scratch->known_pointers =
         std::vector<std::atomic<const void*>>(signature().inputs.size() + signature().outputs.size());
-    context_->enter_beside_captures(
-        [&] { scratch->memory = DeviceMemory(context_, layouts_.scratch_bytes(capacity), "this workspace"); });
+    const std::int64_t bytes = ring_bytes(capacity) + layouts_.scratch_bytes(capacity);
+    context_->enter_beside_captures([&] { scratch->memory = DeviceMemory(context_, bytes, "this workspace"); });
     return scratch;
   }
 
   std::size_t scratch_bytes(const Sizes& sizes) const override {
-    return layouts_.plan_for(sizes.batch).shape_for(sizes.batch).scratch_bytes(sizes);
+    return ring_bytes(sizes) + layouts_.plan_for(sizes.batch).shape_for(sizes.batch).scratch_bytes(sizes);
   }
 
   void launch(const Batch& batch, Scratch& scratch, Stream stream) const override {
@@ -67,9 +71,17 @@ class CudaRunner : public Runner {
   }
 
  private:
+  /// The second stage's rings come first in the scratch.
+  std::int64_t ring_bytes(const Sizes& sizes) const {
+    return has_reduction() && sizes.batch > 0 ? SecondStage::most_ring_bytes(signature(), sizes, context_->device())
+                                              : 0;
+  }
+
   /// `own` is null where the scratch is the caller's.
   void enqueue(const Batch& batch, ScratchView scratch, DeviceScratch* own, CUstream stream) const {
-    const LaunchShape* shape = layouts_.shape_within(batch.sizes, static_cast<std::int64_t>(scratch.bytes));
+    if (batch.sizes.batch == 0) return enqueue_empty_sums(batch, stream);
+    const std::int64_t left = static_cast<std::int64_t>(scratch.bytes) - ring_bytes(batch.sizes);
+    const LaunchShape* shape = layouts_.shape_within(batch.sizes, left);
     if (shape == nullptr) refuse_scratch(signature(), batch.sizes);
     context_->enter([&] {
       const bool capturing = is_capturing(stream);
@@ -81,9 +93,32 @@ class CudaRunner : public Runner {
       } else if (own == nullptr && scratch.bytes > 0) {
         check_reachable("the scratch", scratch.data);
       }
-      const CUresult result = shape->enqueue(batch, reinterpret_cast<CUdeviceptr>(scratch.data), stream);
+      const auto memory = reinterpret_cast<CUdeviceptr>(scratch.data);
+      const CUresult result =
+          has_reduction() ? enqueue_in_chunks(*shape, batch, memory, stream) : shape->enqueue(batch, memory, stream);
       if (result == CUDA_ERROR_INVALID_HANDLE) check_context_of(stream);
       driver().launch.check(result);
+    });
+  }
+
+  CUresult enqueue_in_chunks(const LaunchShape& shape, const Batch& batch, CUdeviceptr scratch, CUstream stream) const {
+    const Sizes& sizes = batch.sizes;
+    const std::int64_t chunk = SecondStage::longest_chunk(signature(), sizes, context_->device());
+    const SecondStage stage(signature(), sizes, chunk);
+    CUresult result = CUDA_SUCCESS;
+    for (std::int64_t first = 0; first < sizes.batch && result == CUDA_SUCCESS; first += chunk) {
+      const BatchPart part(signature(), batch, first, std::min(chunk, sizes.batch - first));
+      result = stage.enqueue(shape, part.batch, first, scratch, scratch + ring_bytes(sizes), stream);
+    }
+    return result;
+  }
+
+  void enqueue_empty_sums(const Batch& empty, CUstream stream) const {
+    context_->enter([&] {
+      for_each_empty_sum(signature(), empty, [&](const ArrayInfo& output, void* data, std::size_t bytes) {
+        if (!is_capturing(stream)) check_reachable(output.name, data);
+        driver().fill(reinterpret_cast<CUdeviceptr>(data), 0, bytes, stream);
+      });
     });
   }
 

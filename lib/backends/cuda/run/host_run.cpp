@@ -5,6 +5,8 @@
 #include <map>
 
 #include "backends/cuda/run/packed_arrays.hpp"
+#include "backends/cuda/run/second_stage.hpp"
+#include "backends/reduction.hpp"
 
 namespace dynjit::cuda {
 namespace {
@@ -55,14 +57,17 @@ class IdleStaging {
   std::multimap<unsigned long long, Staging> by_context_;
 };
 
-std::int64_t chunk_samples(const Signature& signature, const LaunchPlan& plan, const Sizes& sizes) {
+std::int64_t chunk_samples(const Signature& signature, const LaunchPlan& plan, const Sizes& sizes,
+                           const Device& device) {
   const LaunchShape& shape = plan.shape_for(sizes.batch);
-  const std::int64_t each =
-      std::max<std::int64_t>(sample_bytes(signature, sizes) + shape.tape_bytes(with_batch_of(1, sizes)), 1);
+  // The rows that are reduced stay on the device, where the second stage has a limit of its own.
+  const std::int64_t staged = sample_bytes(signature, sizes) - reduced_row_bytes(signature, sizes);
+  const std::int64_t each = std::max<std::int64_t>(staged + shape.tape_bytes(with_batch_of(1, sizes)), 1);
   std::int64_t samples =
       std::clamp(shape.resident_samples(sizes), kSmallestChunkBytes / each, kLargestChunkBytes / each);
   if (samples > kWarpSize) samples -= samples % kWarpSize;  // Whole blocks, whichever the layout.
-  return std::clamp<std::int64_t>(samples, 1, sizes.batch);
+  if (!signature.has_reduction()) return std::clamp<std::int64_t>(samples, 1, sizes.batch);
+  return std::min(std::max(samples, SecondStage::kFewestSamples), SecondStage::longest_chunk(signature, sizes, device));
 }
 
 /// Batches that creep upwards then reallocate seldom.
@@ -73,22 +78,23 @@ std::int64_t with_headroom(std::int64_t bytes) {
 
 class HostRun {
  public:
-  HostRun(const Signature& signature, const LaunchPlan& plan, const Batch& batch)
+  HostRun(const Signature& signature, const LaunchPlan& plan, const Batch& batch, const Device& device)
       : signature_(signature),
         plan_(plan),
         batch_(batch),
-        chunk_samples_(chunk_samples(signature, plan, batch.sizes)),
+        chunk_samples_(chunk_samples(signature, plan, batch.sizes, device)),
         chunks_(ceil_div(batch.sizes.batch, chunk_samples_)),
-        lanes_(std::min(chunks_, kLanes)) {}
+        lanes_(signature.has_reduction() ? 1 : std::min(chunks_, kLanes)),  // A reduction takes its chunks in order.
+        second_stage_(signature, batch.sizes, chunk_samples_) {}
 
   void equip(const SharedContext& context, Staging& staging) const {
     const Sizes largest = sizes_of(0);
-    const std::int64_t array_bytes = with_headroom(PackedArrays(signature_, largest, batch_.inputs).bytes());
+    const std::int64_t array_bytes = with_headroom(arrays_of(0).bytes());
     while (std::ssize(staging) < lanes_) staging.emplace_back(context);
     for (Lane& lane : std::span(staging).first(lanes_)) {
       grow(lane.host_arrays, context, array_bytes, "staging host arrays");
       grow(lane.device_arrays, context, array_bytes, "staging host arrays");
-      grow(lane.scratch, context, plan_.scratch_bytes(largest), "the kernel's workspace");
+      grow(lane.scratch, context, second_stage_.ring_bytes() + plan_.scratch_bytes(largest), "the kernel's workspace");
     }
   }
 
@@ -105,25 +111,33 @@ class HostRun {
     return with_batch_of(std::min(chunk_samples_, batch_.sizes.batch - chunk * chunk_samples_), batch_.sizes);
   }
 
+  PackedArrays arrays_of(std::int64_t chunk) const {
+    return {signature_, batch_.sizes, sizes_of(chunk).batch, batch_.inputs};
+  }
+
+  CUresult enqueue(const Batch& part, std::int64_t first, const Lane& lane) const {
+    const LaunchShape& shape = plan_.shape_for(part.sizes.batch);
+    const CUdeviceptr scratch = lane.scratch.address();
+    if (!signature_.has_reduction()) return shape.enqueue(part, scratch, lane.stream.get());
+    return second_stage_.enqueue(shape, part, first, scratch, scratch + second_stage_.ring_bytes(), lane.stream.get());
+  }
+
   void start(std::int64_t chunk, const Lane& lane) const {
     const Driver& cu = driver();
-    const Sizes sizes = sizes_of(chunk);
-    PackedArrays arrays(signature_, sizes, batch_.inputs);
+    PackedArrays arrays = arrays_of(chunk);
     std::byte* host = lane.host_arrays.data();
     const CUdeviceptr device = lane.device_arrays.address();
     const std::int64_t split = arrays.input_bytes();
 
     arrays.gather_inputs(batch_.inputs, chunk * chunk_samples_, host);
     if (split > 0) cu.upload(device, host, split, lane.stream.get());
-    cu.launch.check(
-        plan_.shape_for(sizes.batch).enqueue(arrays.on_device(device), lane.scratch.address(), lane.stream.get()));
+    cu.launch.check(enqueue(arrays.on_device(device), chunk * chunk_samples_, lane));
     if (arrays.bytes() > split) cu.download(host + split, device + split, arrays.bytes() - split, lane.stream.get());
   }
 
   void finish(std::int64_t chunk, const Lane& lane) const {
     driver().stream_synchronize(lane.stream.get());
-    PackedArrays(signature_, sizes_of(chunk), batch_.inputs)
-        .scatter_outputs(lane.host_arrays.data(), batch_.outputs, chunk * chunk_samples_);
+    arrays_of(chunk).scatter_outputs(lane.host_arrays.data(), batch_.outputs, chunk * chunk_samples_);
   }
 
   const Signature& signature_;
@@ -132,13 +146,14 @@ class HostRun {
   std::int64_t chunk_samples_;
   std::int64_t chunks_;
   std::int64_t lanes_;
+  SecondStage second_stage_;
 };
 
 }  // namespace
 
 void run_on_host_arrays(const SharedContext& context, const Signature& signature, const LaunchPlan& plan,
                         const Batch& batch) {
-  const HostRun run(signature, plan, batch);
+  const HostRun run(signature, plan, batch, context->device());
   // After a failure the staging may have copies in flight, so it is retired rather than put back.
   Staging staging = IdleStaging::instance().take(*context);
   context->enter_beside_captures([&] {

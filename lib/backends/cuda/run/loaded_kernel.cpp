@@ -79,6 +79,8 @@ LoadedKernel::LoadedKernel(const SharedContext& context, const Variant& variant,
       module_(context, image) {
   const Driver& cu = driver();
   cu.module_function(&function_, module_.get(), launch_.entry.c_str());  // Lazy loading ends here, not in a launch.
+  if (!launch_.reduction_entry.empty())
+    cu.module_function(&reduction_function_, module_.get(), launch_.reduction_entry.c_str());
   cu.set_function_attribute(function_, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                             static_cast<int>(launch_.shared_bytes));
   cu.function_attribute(&most_threads_, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, function_);

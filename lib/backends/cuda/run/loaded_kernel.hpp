@@ -24,6 +24,8 @@ class LoadedKernel {
   const Hash& fingerprint() const { return fingerprint_; }
   const Module& module() const { return module_; }
   CUfunction function() const { return function_; }
+  /// Null unless an output has a reduction.
+  CUfunction reduction_function() const { return reduction_function_; }
 
   /// On one multiprocessor; 0 if the block size is illegal.
   int resident_blocks(int block_size) const;
@@ -35,6 +37,7 @@ class LoadedKernel {
   Hash fingerprint_;
   Module module_;
   CUfunction function_ = nullptr;
+  CUfunction reduction_function_ = nullptr;
   int most_threads_ = 0;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "backends/batch_part.hpp"
 #include "backends/cuda/run/launch_plan.hpp"
 
 namespace dynjit::cuda {
@@ -33,12 +34,13 @@ std::int64_t sample_bytes(const Signature& signature, const Sizes& sizes) {
   return bytes;
 }
 
-PackedArrays::PackedArrays(const Signature& signature, const Sizes& sizes, std::span<const InputView> like)
-    : sizes_(sizes), value_bytes_(static_cast<std::int64_t>(signature.value_bytes())) {
+PackedArrays::PackedArrays(const Signature& signature, const Sizes& sizes, std::int64_t samples,
+                           std::span<const InputView> like)
+    : sizes_(with_batch_of(samples, sizes)), value_bytes_(static_cast<std::int64_t>(signature.value_bytes())) {
   const auto place = [&](const ArrayInfo& array, bool shared) {
     const std::int64_t width = row_bytes(array, signature, sizes);
-    const Slot slot{bytes_, width / value_bytes_, shared};
-    bytes_ += round_up(checked_bytes({width, shared ? 1 : sizes.batch}), kArrayAlignment);
+    const Slot slot{bytes_, width / value_bytes_, shared, samples_per_row(array, sizes)};
+    bytes_ += round_up(checked_bytes({width, shared ? 1 : ceil_div(samples, slot.samples_per_row)}), kArrayAlignment);
     return slot;
   };
   for (std::size_t i = 0; i < signature.inputs.size(); ++i) {
@@ -73,8 +75,10 @@ void PackedArrays::scatter_outputs(const std::byte* block, std::span<const Outpu
   for (std::size_t i = 0; i < outputs_.size(); ++i) {
     const std::int64_t width = outputs_[i].row_values * value_bytes_;
     const std::int64_t stride = host[i].stride * value_bytes_;
-    copy_rows(static_cast<std::byte*>(host[i].data) + first * stride, stride, block + outputs_[i].offset, width, width,
-              sizes_.batch);
+    const std::int64_t first_row = first / outputs_[i].samples_per_row;
+    const std::int64_t end_row = (first + sizes_.batch) / outputs_[i].samples_per_row;
+    copy_rows(static_cast<std::byte*>(host[i].data) + first_row * stride, stride, block + outputs_[i].offset, width,
+              width, end_row - first_row);
   }
 }
 

@@ -11,8 +11,10 @@ std::int64_t sample_bytes(const Signature& signature, const Sizes& sizes);
 
 class PackedArrays {
  public:
-  /// An input that is shared, or whose view in `like` has stride 0, takes one row.
-  PackedArrays(const Signature& signature, const Sizes& sizes, std::span<const InputView> like = {});
+  /// For `samples` of a call with these sizes. An input that is shared, or whose view in `like` has stride 0, takes one
+  /// row. A reduced output takes the most rows that so many samples can complete.
+  PackedArrays(const Signature& signature, const Sizes& sizes, std::int64_t samples,
+               std::span<const InputView> like = {});
 
   /// The inputs come first.
   std::int64_t input_bytes() const { return input_bytes_; }
@@ -23,6 +25,7 @@ class PackedArrays {
 
   /// Copies rows of the host's arrays into the block, starting with sample `first`.
   void gather_inputs(std::span<const InputView> host, std::int64_t first, std::byte* block) const;
+  /// The reverse, for the rows that the samples from `first` complete.
   void scatter_outputs(const std::byte* block, std::span<const OutputView> host, std::int64_t first) const;
 
  private:
@@ -30,6 +33,7 @@ class PackedArrays {
     std::int64_t offset;
     std::int64_t row_values;
     bool shared;
+    std::int64_t samples_per_row;
   };
 
   Sizes sizes_;

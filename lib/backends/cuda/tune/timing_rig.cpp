@@ -31,23 +31,31 @@ void upload_varied_values(CUdeviceptr address, std::int64_t bytes, CUstream stre
   driver().stream_synchronize(stream);
 }
 
+Signature without_reductions(Signature signature) {
+  for (ArrayInfo& output : signature.outputs) {
+    output.shared = false;
+    output.reduction = Reduction::none;
+  }
+  return signature;
+}
+
 }  // namespace
 
 TimingRig::TimingRig(SharedContext context, const Signature& signature, const Sizes& largest)
     : context_(std::move(context)),
-      signature_(signature),
+      signature_(without_reductions(signature)),
       largest_(largest),
       stream_(context_),
       start_(context_),
       stop_(context_),
-      arrays_(context_, PackedArrays(signature, largest).bytes(), "tuning") {
+      arrays_(context_, PackedArrays(signature_, largest, largest.batch).bytes(), "tuning") {
   const auto upload = signature.dtype == Dtype::f32 ? upload_varied_values<float> : upload_varied_values<double>;
-  upload(arrays_.address(), PackedArrays(signature, largest).input_bytes(), stream_.get());
+  upload(arrays_.address(), PackedArrays(signature_, largest, largest.batch).input_bytes(), stream_.get());
 }
 
 double TimingRig::time(const LaunchShape& shape, std::int64_t batch) {
   const Driver& cu = driver();
-  PackedArrays arrays(signature_, largest_);
+  PackedArrays arrays(signature_, largest_, largest_.batch);
   Batch rows = arrays.on_device(arrays_.address());
   rows.sizes.batch = batch;
   grow(scratch_, context_, shape.scratch_bytes(rows.sizes), "tuning");

@@ -5,6 +5,7 @@
 
 namespace dynjit::cuda {
 
+/// It leaves out the second stage, which is the same for every layout.
 class TimingRig {
  public:
   TimingRig(SharedContext context, const Signature& signature, const Sizes& largest);
@@ -16,7 +17,7 @@ class TimingRig {
 
  private:
   SharedContext context_;
-  const Signature& signature_;
+  Signature signature_;  ///< With a row for each sample in every output.
   Sizes largest_;
   PrivateStream stream_;
   Event start_;
