@@ -4,6 +4,7 @@
 #include <random>
 
 #include "backends/cuda/codegen/phases.hpp"
+#include "backends/cuda/compile/nvrtc.hpp"
 #include "ir/function.hpp"
 #include "ir/trace/dual.hpp"
 
@@ -33,6 +34,9 @@ Function every_operation(int arrangements, Arrange arrange) {
               const std::array<T, 3> x = arrange(k, std::array{in[0].values[0], in[0].values[1], in[0].values[2]});
               for (const Op op : ops) out[0].push_back(ir::operate(op, x[0], x[1], x[2]));
             }
+            // This truth comes last and always holds, so all results wait for it and most are spilled.
+            const T truth = ir::random(in[0].values[2], in[0].values[1], in[0].values[0]);
+            for (T& result : out[0]) result = ir::choose(truth, result, T(0));
             return out;
           }};
 }
@@ -166,6 +170,16 @@ TEST_CASE("every operation is right on every back end, at the edges and over the
       }
       CHECK(std::equal(one_lane.begin(), one_lane.end(), got.begin(), identical));
     }
+  }
+}
+
+TEST_CASE("every operation is right with NVRTC's other compiler, which serves the newest GPUs") {
+  const EmulatedGpu gpu({.devices = {{cuda::Nvrtc::find().architectures().back()}}});
+  const Function function = plain_operations();
+  for (const Dtype dtype : {Dtype::f32, Dtype::f64}) {
+    CAPTURE(dtype);
+    const Numbers rows = operand_rows(dtype, 500);
+    check_against_table(function, rows, run_rows(compile(function.record(), dtype, Executor::cuda()), rows), dtype);
   }
 }
 
