@@ -99,7 +99,8 @@ inline Sizes checked(const Runner& runner, const Sizes& given) {
 template <class Pointee>
 class CheckedViews {
  public:
-  CheckedViews(const Runner& runner, std::span<const View<Pointee>> views, const Sizes& sizes) : count_(views.size()) {
+  [[gnu::always_inline]] CheckedViews(const Runner& runner, std::span<const View<Pointee>> views, const Sizes& sizes)
+      : count_(views.size()) {
     constexpr bool kIsInput = std::is_const_v<Pointee>;
     const Signature& signature = runner.signature();
     const std::vector<ArrayInfo>& arrays = kIsInput ? signature.inputs : signature.outputs;
@@ -108,7 +109,7 @@ class CheckedViews {
       const std::int64_t size = runner.row_size(kIsInput ? k : signature.inputs.size() + k, sizes);
       const bool is_shared = kIsInput && arrays[k].shared;
       const std::int64_t stride = views[k].stride != kPacked ? views[k].stride : is_shared ? 0 : size;
-      const std::int64_t rows = kIsInput ? sizes.batch : sizes.rows(arrays[k]);
+      const std::int64_t rows = kIsInput || !runner.has_reduction() ? sizes.batch : sizes.rows(arrays[k]);
       Pointee* const data = views[k].data;
       std::construct_at(views_ + k, data, stride);
       if (size == 0 || rows == 0) continue;
@@ -130,8 +131,6 @@ class CheckedViews {
   std::size_t count_;
 };
 
-// From here on, `sizes` have been checked.
-
 /// Whether an empty batch has anything to write.
 bool has_empty_sums(const Signature& signature, const Sizes& empty) {
   bool has_sums = false;
@@ -146,12 +145,15 @@ bool has_empty_sums(const Signature& signature, const Sizes& empty) {
   return has_sums;
 }
 
-template <class Compute>
+template <class ExtentsOrSizes, class Compute>
 inline void with_batch(const Runner& runner, std::span<const InputView> inputs, std::span<const OutputView> outputs,
-                       const Sizes& sizes, Compute compute) {
-  const CheckedViews<const void> in(runner, inputs, sizes);
-  const CheckedViews<void> out(runner, outputs, sizes);
-  if (sizes.batch > 0 || has_empty_sums(runner.signature(), sizes)) compute(Batch{in.all(), out.all(), sizes});
+                       const ExtentsOrSizes& given, Compute compute) {
+  Batch batch{{}, {}, checked(runner, given)};  // In place: copying what was just written would stall a short call.
+  const CheckedViews<const void> in(runner, inputs, batch.sizes);
+  const CheckedViews<void> out(runner, outputs, batch.sizes);
+  batch.inputs = in.all();
+  batch.outputs = out.all();
+  if (batch.sizes.batch > 0 || has_empty_sums(runner.signature(), batch.sizes)) compute(batch);
 }
 
 [[noreturn]] void refuse_workspace(const Signature& signature, bool is_foreign, const Sizes& capacity,
@@ -182,10 +184,8 @@ auto allocating(const Signature& signature, const Sizes& sizes, Action action) {
   }
 }
 
-inline void run_batch(const Runner& runner, std::span<const InputView> inputs, std::span<const OutputView> outputs,
-                      const Sizes& sizes) {
-  with_batch(runner, inputs, outputs, sizes,
-             [&](const Batch& batch) { allocating(runner.signature(), sizes, [&] { runner.run(batch); }); });
+inline void run_batch(const Runner& runner, const Batch& batch) {
+  allocating(runner.signature(), batch.sizes, [&] { runner.run(batch); });
 }
 
 [[noreturn]] void refuse_size(const Signature& signature, const ArrayInfo& array, std::int64_t size, const Sizes& sizes,
@@ -222,17 +222,17 @@ class PackedSizes {
     return 1;
   }
 
-  void check(const Sizes& sizes) const {
+  [[gnu::always_inline]] void check(const Sizes& sizes) const {
     for (std::size_t k = 0; k < count(); ++k) {
       const std::int64_t row = runner_.row_size(k, sizes);
+      if (size(k) == row && (k < inputs_.size() || sizes.batch == 1)) continue;
       std::int64_t wanted = 0;
       const bool overflows = __builtin_mul_overflow(row, sizes.rows(info(k)), &wanted);
       if (overflows) {
         fail(Code::limit_exceeded, "{}: no memory holds {} for {}; run the batch in parts", runner_.signature().name(),
              info(k).name, runner_.signature().describe(sizes));
       }
-      if (size(k) == wanted || (k < inputs_.size() && size(k) == row)) continue;
-      refuse_size(runner_.signature(), info(k), size(k), sizes, k < inputs_.size());
+      if (size(k) != wanted) refuse_size(runner_.signature(), info(k), size(k), sizes, k < inputs_.size());
     }
   }
 
@@ -292,11 +292,11 @@ void AnyKernel::adapt_to(std::int64_t batch, std::optional<Stream> stream) const
 }
 
 void AnyKernel::run(std::span<const InputView> inputs, std::span<const OutputView> outputs, Extents extents) const {
-  run_batch(*runner_, inputs, outputs, checked(*runner_, extents));
+  with_batch(*runner_, inputs, outputs, extents, [&](const Batch& batch) { run_batch(*runner_, batch); });
 }
 
 void AnyKernel::run(std::span<const InputView> inputs, std::span<const OutputView> outputs, const Sizes& sizes) const {
-  run_batch(*runner_, inputs, outputs, checked(*runner_, sizes));
+  with_batch(*runner_, inputs, outputs, sizes, [&](const Batch& batch) { run_batch(*runner_, batch); });
 }
 
 Workspace AnyKernel::workspace(std::int64_t max_batch, std::int64_t max_steps) const {
@@ -316,13 +316,14 @@ Workspace AnyKernel::workspace(const Sizes& capacity) const {
 
 void AnyKernel::launch(std::span<const InputView> inputs, std::span<const OutputView> outputs, Extents extents,
                        Workspace& workspace, Stream stream) const {
-  launch(inputs, outputs, checked(*runner_, extents), workspace, stream);
+  check_workspace(*runner_, workspace.runner_.get(), workspace.capacity_, checked(*runner_, extents));
+  with_batch(*runner_, inputs, outputs, extents,
+             [&](const Batch& batch) { runner_->launch(batch, *workspace.scratch_, stream); });
 }
 
-void AnyKernel::launch(std::span<const InputView> inputs, std::span<const OutputView> outputs, const Sizes& given,
+void AnyKernel::launch(std::span<const InputView> inputs, std::span<const OutputView> outputs, const Sizes& sizes,
                        Workspace& workspace, Stream stream) const {
-  const Sizes sizes = checked(*runner_, given);
-  check_workspace(*runner_, workspace.runner_.get(), workspace.capacity_, sizes);
+  check_workspace(*runner_, workspace.runner_.get(), workspace.capacity_, checked(*runner_, sizes));
   with_batch(*runner_, inputs, outputs, sizes,
              [&](const Batch& batch) { runner_->launch(batch, *workspace.scratch_, stream); });
 }
@@ -347,8 +348,7 @@ void AnyKernel::launch(std::span<const InputView> inputs, std::span<const Output
          scratch.bytes);
   }
   if (std::align(kScratchAlignment, 1, scratch.data, scratch.bytes) == nullptr) scratch = {};
-  with_batch(*runner_, inputs, outputs, checked(*runner_, sizes),
-             [&](const Batch& batch) { runner_->launch(batch, scratch, stream); });
+  with_batch(*runner_, inputs, outputs, sizes, [&](const Batch& batch) { runner_->launch(batch, scratch, stream); });
 }
 
 Extents AnyKernel::extents_of(std::span<const std::int64_t> input_sizes, std::span<const std::int64_t> output_sizes,
