@@ -65,9 +65,13 @@ StepGradient<T> step_gradient(const Robot<T>& robot, const State<T>& x, const Ve
     return stages.emplace_back(forward_dynamics_gradient(robot, at.q, at.v, tau)).a;
   });
 
+  const Sparsity sparsity = Sparsity::of_mass_matrix(skeleton);
   const auto columns_by = [&](Matrix<T> Gradient::*input) {
     const bool is_state = input == &Gradient::dq || input == &Gradient::dv;
-    return parallel_for<T>(indices((stages[0].*input).columns), [&](const auto& row) {
+    const auto island = [&](int j) {
+      return input == &Gradient::df ? island_of(sparsity, stages[0].df.column(j)) : sparsity.island[j];
+    };
+    return parallel_for_by_island<T>(indices((stages[0].*input).columns), island, [&](const auto& row) {
       const auto seed = [&](Matrix<T> Gradient::*of) {
         return row.read([&](int j) { return input == of ? unit_vector<T>(nv, j) : Vector<T>(nv); });
       };

@@ -1,6 +1,5 @@
 #include "ir/passes/differentiate.hpp"
 #include "ir/trace/record.hpp"
-#include "request/islands.hpp"
 #include "request/parameters.hpp"
 #include "request/request.hpp"
 #include "support/fail.hpp"
@@ -24,11 +23,6 @@ std::vector<std::vector<T>> evaluate(const Request& request, const std::vector<i
           std::ssize(call.outputs[k]) != request.primal_outputs[outputs.size()].size(steps)) {
         fail(Code::internal, "{} does not give {} in the shape that its registry row states", part->name,
              part->outputs[k].name);
-      }
-      if ((part->traits & algo::kInvertsMass) != 0) {
-        for (const std::size_t entry :
-             uncoupled_entries(request, part->outputs[k], request.primal_outputs[outputs.size()]))
-          call.outputs[k][entry] = 0;
       }
       outputs.push_back(std::move(call.outputs[k]));
     }

@@ -3,9 +3,7 @@
 
 #include <algorithm>
 
-#include "algorithms/parts/matrix.hpp"
-#include "algorithms/parts/sparsity.hpp"
-#include "ir/trace/parallel_for.hpp"
+#include "algorithms/parts/islands.hpp"
 
 namespace dynjit::algo {
 
@@ -82,11 +80,13 @@ struct Factor {
     return x;
   }
 
-  /// Replaces each column with M^-1 times it, in one loop.
+  /// Replaces each column with M^-1 times it, in one loop for each island.
   void solve_in_place(std::vector<Vector<T>>& columns) const {
     std::vector<int> wanted = ir::indices(columns.size());
     std::erase_if(wanted, [&](int j) { return is_folded_zero(columns[j]); });
-    const auto solved = ir::parallel_for<T>(wanted, [&](const auto& row) { return solve(row.at(columns)); });
+    const auto island = [&](int j) { return island_of(sparsity, columns[j]); };
+    const auto solved =
+        parallel_for_by_island<T>(wanted, island, [&](const auto& row) { return solve(row.at(columns)); });
     for (std::size_t n = 0; n < wanted.size(); ++n) columns[wanted[n]] = solved[n];
   }
 
