@@ -7,6 +7,12 @@
 
 namespace dynjit::algo {
 
+/// What a caller knows of the forces on the robot. It has no default, since only the caller knows what went into tau.
+enum class Surroundings {
+  any,         ///< Always right.
+  free_space,  ///< Nothing outside acts on the robot but gravity, which saves solves for a free base.
+};
+
 template <class T>
 struct AccelerationGradient {
   Vector<T> a;
@@ -59,7 +65,6 @@ void differentiate_recursion(const Robot<T>& robot, const Vector<T>& q, const Ve
 template <class T>
 void use_free_fall(const Robot<T>& robot, const JointPoses<T>& X_PB, const Vector<T>& v,
                    AccelerationGradient<T>& gradient) {
-  if (!robot.f_ext.empty()) return;
   for (const int root : robot.skeleton.roots) {
     const Body& body = robot.skeleton.bodies[root];
     if (body.joint.nv() != 6) continue;
@@ -83,7 +88,7 @@ void use_free_fall(const Robot<T>& robot, const JointPoses<T>& X_PB, const Vecto
 
 template <class T>
 AccelerationGradient<T> forward_dynamics_gradient(const Robot<T>& robot, const Vector<T>& q, const Vector<T>& v,
-                                                  const Vector<T>& tau) {
+                                                  const Vector<T>& tau, Surroundings surroundings) {
   const JointPoses<T> X_PB = joint_poses(robot, q);
   const Vector<T> a = forward_dynamics(robot, X_PB, v, tau);
   const Factor<T> factor = articulated_factor(robot, X_PB);
@@ -97,7 +102,7 @@ AccelerationGradient<T> forward_dynamics_gradient(const Robot<T>& robot, const V
   } else {
     solve_negated(factor, {&gradient.dq, &gradient.dv}, factor.sparsity.by_limb());
   }
-  use_free_fall(robot, X_PB, v, gradient);
+  if (surroundings == Surroundings::free_space) use_free_fall(robot, X_PB, v, gradient);
   return gradient;
 }
 

@@ -92,11 +92,11 @@ void solve_tensor(Factor<T> factor, Terms terms, Commute commute, Matrix<T>& ten
 }
 
 template <class T>
-Hessian<T> forward_dynamics_hessian(const Robot<T>& robot, const Vector<T>& q, const Vector<T>& v,
-                                    const Vector<T>& tau) {
+Hessian<T> forward_dynamics_hessian(const Robot<T>& robot, const Vector<T>& q, const Vector<T>& v, const Vector<T>& tau,
+                                    Surroundings surroundings) {
   const int nv = robot.nv();
   // These repeat each other's kinematics, which tracing computes once.
-  const AccelerationGradient<T> da = forward_dynamics_gradient(robot, q, v, tau);
+  const AccelerationGradient<T> da = forward_dynamics_gradient(robot, q, v, tau, surroundings);
   const JointPoses<T> X_PB = joint_poses(robot, q);
   const Factor<T> factor = articulated_factor(robot, X_PB);
   const Sensitivity<T> s = sensitivity(robot, X_PB, v, da.a);

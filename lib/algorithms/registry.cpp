@@ -30,6 +30,12 @@ State<T> state_of(const Call<T>& call) {
   return {call["q"], call["v"]};
 }
 
+/// For a row that has no contact of its own, so that only `f_ext` can touch its robot.
+template <class T>
+Surroundings touched_only_by_f_ext(const Robot<T>& robot) {
+  return robot.f_ext.empty() ? Surroundings::free_space : Surroundings::any;
+}
+
 template <class T>
 void give_hessian(Call<T>& call, const Hessian<T>& H) {
   call.give(H.dqdq, H.dvdv, H.dvdq, H.dM_dq);
@@ -92,7 +98,8 @@ std::vector<Algorithm> make_registry() {
        .traits = kDynamics | kHasPreciseForm,
        .body =
            [](auto& c) {
-             const auto gradient = forward_dynamics_gradient(c.robot, c["q"], c["v"], c["tau"]);
+             const auto gradient =
+                 forward_dynamics_gradient(c.robot, c["q"], c["v"], c["tau"], touched_only_by_f_ext(c.robot));
              c.give(gradient.a, gradient.dq, gradient.dv, gradient.dtau, gradient.df);
            }},
       {.name = "inverse_dynamics_hessian",
@@ -112,7 +119,11 @@ std::vector<Algorithm> make_registry() {
        .inputs = {q, v, tau},
        .outputs = with_shape(cube, forward_hessian),
        .traits = kInvertsMass | kRefusesWrenches,
-       .body = [](auto& c) { give_hessian(c, forward_dynamics_hessian(c.robot, c["q"], c["v"], c["tau"])); }},
+       .body =
+           [](auto& c) {
+             give_hessian(c,
+                          forward_dynamics_hessian(c.robot, c["q"], c["v"], c["tau"], touched_only_by_f_ext(c.robot)));
+           }},
       {.name = "inverse_dynamics_hessian_contracted",
        .summary = "Second derivatives of a weighted sum of the joint forces",
        .inputs = {q, v, a, weights},
@@ -291,7 +302,8 @@ std::vector<Algorithm> make_registry() {
        .traits = kDynamics | kIntegrates | kHasPreciseForm,
        .body =
            [](auto& c) {
-             const auto gradient = step_gradient(c.robot, state_of(c), c["tau"], c["dt"][0]);
+             const auto gradient =
+                 step_gradient(c.robot, state_of(c), c["tau"], c["dt"][0], touched_only_by_f_ext(c.robot));
              c.give(gradient.next.q, gradient.next.v, gradient.A, gradient.B, gradient.E);
            }},
       {.name = "rollout",

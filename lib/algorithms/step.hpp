@@ -56,13 +56,14 @@ struct StepGradient {
 
 /// The integrator runs once to linearise each stage, and then once for each column on those linear dynamics.
 template <class T>
-StepGradient<T> step_gradient(const Robot<T>& robot, const State<T>& x, const Vector<T>& tau, const T& dt) {
+StepGradient<T> step_gradient(const Robot<T>& robot, const State<T>& x, const Vector<T>& tau, const T& dt,
+                              Surroundings surroundings) {
   using Gradient = AccelerationGradient<T>;
   const Skeleton& skeleton = robot.skeleton;
   const int nv = robot.nv();
   std::vector<Gradient> stages;
   const State<T> next = advance(skeleton, robot.settings.integrator, x, dt, [&](const State<T>& at) {
-    return stages.emplace_back(forward_dynamics_gradient(robot, at.q, at.v, tau)).a;
+    return stages.emplace_back(forward_dynamics_gradient(robot, at.q, at.v, tau, surroundings)).a;
   });
 
   const Sparsity sparsity = Sparsity::of_mass_matrix(skeleton);
