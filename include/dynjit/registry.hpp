@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "dynjit/arrays.hpp"
 #include "dynjit/error.hpp"
 
 namespace dynjit {
@@ -13,6 +14,7 @@ struct ArgumentInfo {
   std::string name;
   std::vector<std::string> shape;
   bool needs_f_ext = false;  ///< Present only with `KernelOptions::f_ext`.
+  Space space = Space::plain;
 };
 
 struct AlgorithmInfo {

@@ -11,13 +11,18 @@
 namespace dynjit::algo {
 namespace {
 
-using Arguments = std::vector<ArgumentInfo>;
+using Arguments = std::vector<Argument>;
 
-Arguments with_shape(const std::vector<std::string>& shape, const std::vector<std::string>& names) {
+Arguments with_shape(const std::vector<Axis>& shape, const std::vector<std::string>& names) {
   Arguments arguments;
   arguments.reserve(names.size());
   for (const std::string& name : names) arguments.push_back({name, shape});
   return arguments;
+}
+
+Argument only_with_f_ext(Argument output) {
+  output.needs_f_ext = true;
+  return output;
 }
 
 template <class T>
@@ -42,15 +47,15 @@ void give_hessian(Call<T>& call, const Hessian<T>& H) {
 }
 
 std::vector<Algorithm> make_registry() {
-  const ArgumentInfo q{"q", {"nq"}}, v{"v", {"nv"}}, a{"a", {"nv"}}, tau{"tau", {"nv"}}, weights{"weights", {"nv"}},
-      dt{"dt", {}};
-  const ArgumentInfo q_next{"q_next", {"nq"}}, v_next{"v_next", {"nv"}};
-  const ArgumentInfo dq{"dq", {"nv"}}, q0{"q0", {"nq"}}, q1{"q1", {"nq"}};
-  const ArgumentInfo position{"position", {"F", "3"}}, rotation{"rotation", {"F", "3", "3"}}, J{"J", {"F", "6", "nv"}};
-  const std::vector<std::string> square = {"nv", "nv"}, cube = {"nv", "nv", "nv"};
+  const Argument q{"q", {kNq}, Domain::configuration}, v{"v", {kNv}}, a{"a", {kNv}}, tau{"tau", {kNv}},
+      weights{"weights", {kNv}}, dt{"dt", {}, Domain::time_step};
+  const Argument q_next{"q_next", {kNq}}, v_next{"v_next", {kNv}};
+  const Argument dq{"dq", {kNv}}, q0{"q0", {kNq}, Domain::configuration}, q1{"q1", {kNq}, Domain::configuration};
+  const Argument position{"position", {kFrames, 3}}, rotation{"rotation", {kFrames, 3, 3}, Domain::rotations},
+      J{"J", {kFrames, 6, kNv}};
+  const std::vector<Axis> square = {kNv, kNv}, cube = {kNv, kNv, kNv};
   const std::vector<std::string> inverse_hessian = {"d2tau_dqdq", "d2tau_dvdv", "d2tau_dvdq", "dM_dq"};
   const std::vector<std::string> forward_hessian = {"d2a_dqdq", "d2a_dvdv", "d2a_dvdq", "dMinv_dq"};
-  constexpr bool kWithWrenches = true;
   constexpr unsigned kDynamics = kTakesWrenches | kInvertsMass;
   return {
       {.name = "inverse_dynamics",
@@ -83,7 +88,7 @@ std::vector<Algorithm> make_registry() {
       {.name = "inverse_dynamics_gradient",
        .summary = "First derivatives of inverse dynamics",
        .inputs = {q, v, a},
-       .outputs = {{"dtau_dq", square}, {"dtau_dv", square}, {"dtau_df", {"nv", "F", "6"}, kWithWrenches}},
+       .outputs = {{"dtau_dq", square}, {"dtau_dv", square}, only_with_f_ext({"dtau_df", {kNv, kFrames, 6}})},
        .traits = kTakesWrenches,
        .body =
            [](auto& c) {
@@ -93,8 +98,11 @@ std::vector<Algorithm> make_registry() {
       {.name = "forward_dynamics_gradient",
        .summary = "Forward dynamics and its first derivatives",
        .inputs = {q, v, tau},
-       .outputs =
-           {a, {"da_dq", square}, {"da_dv", square}, {"da_dtau", square}, {"da_df", {"nv", "F", "6"}, kWithWrenches}},
+       .outputs = {a,
+                   {"da_dq", square},
+                   {"da_dv", square},
+                   {"da_dtau", square},
+                   only_with_f_ext({"da_df", {kNv, kFrames, 6}})},
        .traits = kDynamics | kHasPreciseForm,
        .body =
            [](auto& c) {
@@ -146,13 +154,13 @@ std::vector<Algorithm> make_registry() {
       {.name = "gravity_torque",
        .summary = "Joint forces that hold the robot still",
        .inputs = {q},
-       .outputs = {{"g", {"nv"}}},
+       .outputs = {{"g", {kNv}}},
        .traits = kTakesWrenches,
        .body = [](auto& c) { c.give(bias_torque(c.robot, c.poses(), at_rest(c))); }},
       {.name = "bias_torque",
        .summary = "Joint forces at zero acceleration",
        .inputs = {q, v},
-       .outputs = {{"b", {"nv"}}},
+       .outputs = {{"b", {kNv}}},
        .traits = kTakesWrenches,
        .body = [](auto& c) { c.give(bias_torque(c.robot, c.poses(), c["v"])); }},
       {.name = "coriolis_matrix",
@@ -172,12 +180,12 @@ std::vector<Algorithm> make_registry() {
       {.name = "inverse_dynamics_regressor",
        .summary = "Inverse dynamics as a linear map of the inertial parameters",
        .inputs = {q, v, a},
-       .outputs = {{"Y", {"nv", "10bodies"}}},
+       .outputs = {{"Y", {kNv, 10 * kBodies}}},
        .body = [](auto& c) { c.give(inverse_dynamics_regressor(c.robot, c.poses(), c["v"], c["a"])); }},
       {.name = "center_of_mass",
        .summary = "Centre of mass and its Jacobian",
        .inputs = {q},
-       .outputs = {{"com", {"3"}}, {"Jcom", {"3", "nv"}}},
+       .outputs = {{"com", {3}}, {"Jcom", {3, kNv}}},
        .traits = kDividesByMass,
        .body =
            [](auto& c) {
@@ -187,7 +195,7 @@ std::vector<Algorithm> make_registry() {
       {.name = "centroidal_momentum",
        .summary = "Momentum about the centre of mass, its map from v, and that map's rate",
        .inputs = {q, v},
-       .outputs = {{"h", {"6"}}, {"Ag", {"6", "nv"}}, {"Ag_dot", {"6", "nv"}}},
+       .outputs = {{"h", {6}}, {"Ag", {6, kNv}}, {"Ag_dot", {6, kNv}}},
        .traits = kDividesByMass,
        .body =
            [](auto& c) {
@@ -197,7 +205,7 @@ std::vector<Algorithm> make_registry() {
       {.name = "centroidal_momentum_gradient",
        .summary = "Derivative of the centroidal momentum map",
        .inputs = {q},
-       .outputs = {{"dAg_dq", {"6", "nv", "nv"}}},
+       .outputs = {{"dAg_dq", {6, kNv, kNv}}},
        .traits = kDividesByMass,
        .body = [](auto& c) { c.give(MassDistribution(c.robot, c.poses(), at_rest(c)).momentum_map_gradient()); }},
       {.name = "frame_pose",
@@ -219,31 +227,31 @@ std::vector<Algorithm> make_registry() {
       {.name = "frame_jacobian_dot",
        .summary = "Time derivative of the frame Jacobians",
        .inputs = {q, v},
-       .outputs = {{"Jdot", {"F", "6", "nv"}}},
+       .outputs = {{"Jdot", {kFrames, 6, kNv}}},
        .traits = kNeedsFrames,
        .body = [](auto& c) { c.give(frame_jacobian_dot(c.robot, c.poses(), c["v"])); }},
       {.name = "frame_hessian",
        .summary = "Derivative of the frame Jacobians",
        .inputs = {q},
-       .outputs = {{"dJ_dq", {"F", "6", "nv", "nv"}}},
+       .outputs = {{"dJ_dq", {kFrames, 6, kNv, kNv}}},
        .traits = kNeedsFrames,
        .body = [](auto& c) { c.give(frame_hessian(c.robot, c.poses())); }},
       {.name = "frame_velocity",
        .summary = "Velocity of frames, J v",
        .inputs = {q, v},
-       .outputs = {{"velocity", {"F", "6"}}},
+       .outputs = {{"velocity", {kFrames, 6}}},
        .traits = kNeedsFrames,
        .body = [](auto& c) { c.give(frame_velocity(c.robot, c.poses(), c["v"])); }},
       {.name = "frame_acceleration",
        .summary = "Acceleration of frames, J a + Jdot v",
        .inputs = {q, v, a},
-       .outputs = {{"acceleration", {"F", "6"}}},
+       .outputs = {{"acceleration", {kFrames, 6}}},
        .traits = kNeedsFrames,
        .body = [](auto& c) { c.give(frame_acceleration(c.robot, c.poses(), c["v"], c["a"])); }},
       {.name = "frame_error",
        .summary = "How far frames are from target poses, and the Jacobian of that",
        .inputs = {q, position, rotation},
-       .outputs = {{"error", {"F", "6"}}, J},
+       .outputs = {{"error", {kFrames, 6}}, J},
        .traits = kNeedsFrames,
        .body =
            [](auto& c) {
@@ -253,7 +261,7 @@ std::vector<Algorithm> make_registry() {
       {.name = "operational_space_inertia",
        .summary = "Inertia that a wrench on each frame meets",
        .inputs = {q},
-       .outputs = {{"Lambda", {"F", "6", "6"}}},
+       .outputs = {{"Lambda", {kFrames, 6, 6}}},
        .traits = kNeedsFrames | kInvertsMass | kNeedsSixDofs,
        .body = [](auto& c) { c.give(operational_space_inertia(c.robot, c.poses())); }},
       {.name = "integrate",
@@ -297,8 +305,11 @@ std::vector<Algorithm> make_registry() {
       {.name = "step_gradient",
        .summary = "One time step and its derivatives by the state and the torques",
        .inputs = {q, v, tau, dt},
-       .outputs =
-           {q_next, v_next, {"A", {"2nv", "2nv"}}, {"B", {"2nv", "nv"}}, {"E", {"2nv", "F", "6"}, kWithWrenches}},
+       .outputs = {q_next,
+                   v_next,
+                   {"A", {2 * kNv, 2 * kNv}},
+                   {"B", {2 * kNv, kNv}},
+                   only_with_f_ext({"E", {2 * kNv, kFrames, 6}})},
        .traits = kDynamics | kIntegrates | kHasPreciseForm,
        .body =
            [](auto& c) {
@@ -308,8 +319,8 @@ std::vector<Algorithm> make_registry() {
            }},
       {.name = "rollout",
        .summary = "The state after each of T time steps",
-       .inputs = {q, v, {"tau", {"T", "nv"}}, dt},
-       .outputs = {{"q_path", {"T", "nq"}}, {"v_path", {"T", "nv"}}},
+       .inputs = {q, v, {"tau", {kTime, kNv}}, dt},
+       .outputs = {{"q_path", {kTime, kNq}}, {"v_path", {kTime, kNv}}},
        .traits = kDynamics | kIntegrates | kTakesWrenchPath,
        .body =
            [](auto& c) {

@@ -4,8 +4,8 @@
 #include <map>
 #include <tuple>
 
+#include "algorithms/arguments.hpp"
 #include "algorithms/parts/joints.hpp"
-#include "dynjit/registry.hpp"
 #include "ir/trace/scan.hpp"
 
 namespace dynjit::algo {
@@ -66,8 +66,8 @@ struct Algorithm {
   std::string name;
   std::string alias;
   std::string summary;
-  std::vector<ArgumentInfo> inputs;
-  std::vector<ArgumentInfo> outputs;
+  std::vector<Argument> inputs;
+  std::vector<Argument> outputs;
   unsigned traits = 0;
   AlgorithmBody body;
 };

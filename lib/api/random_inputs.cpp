@@ -2,6 +2,7 @@
 #include "algorithms/configuration.hpp"
 #include "api/model_state.hpp"
 #include "model/random_pose.hpp"
+#include "request/parameters.hpp"
 #include "support/fail.hpp"
 
 namespace dynjit {
@@ -17,27 +18,49 @@ std::vector<double> random_rotations(std::int64_t count, Uniform& uniform) {
   return entries;
 }
 
-std::vector<double> random_row(const Model& model, const ArrayInfo& input, std::int64_t steps,
-                               const KernelOptions& options, Uniform& uniform) {
-  const std::string& name = input.name;
-  const std::int64_t size = input.size(steps);
-  if (name == "q" || name == "q0" || name == "q1") {
-    return algo::integrate(*model.state().skeleton, model.neutral(), uniform(model.nv(), -1.5, 1.5));
-  }
-  if (name == "rotation") return random_rotations(size / 9, uniform);
-  if (name == "dt") return uniform(size, 1e-3, 1e-2);
-  if (name == "armature" || name == "damping" || name == "friction") return uniform(size, 0.01, 0.1);
-  if (name == "gravity") return algo::add_scaled(model.parameter(name), 1, uniform(3, -1, 1));
-  if (name != "inertia") return uniform(size, -1, 1);
-
-  // A denser or lighter body stays physical.
-  std::vector<double> inertias = model.parameter(name, options);
+/// A denser or lighter body stays physical.
+std::vector<double> random_inertias(std::vector<double> inertias, Uniform& uniform) {
   double density = 1;
   for (std::size_t i = 0; i < inertias.size(); ++i) {
     if (i % std::tuple_size_v<model::InertialParameters> == 0) density = uniform(0.8, 1.25);
     inertias[i] *= density;
   }
   return inertias;
+}
+
+/// An ArrayInfo carries only its space, and callers may make one from just a name and a shape. So an input that the
+/// library declares is looked up, and has the domain that it was declared with.
+algo::Domain domain_of(const Model& model, const ArrayInfo& input) {
+  if (input.space == Space::configuration) return algo::Domain::configuration;
+  for (const algo::Algorithm& row : algo::registry()) {
+    const auto declared = std::ranges::find(row.inputs, input.name, &algo::Argument::name);
+    if (declared != row.inputs.end()) return declared->domain;
+  }
+  for (const request::Parameter& declared : request::parameters_of(*model.state().skeleton, {})) {
+    if (declared.array.name == input.name) return declared.domain;
+  }
+  return algo::Domain::any;
+}
+
+std::vector<double> random_row(const Model& model, algo::Domain domain, std::int64_t size, const KernelOptions& options,
+                               Uniform& uniform) {
+  switch (domain) {
+    case algo::Domain::any:
+      break;
+    case algo::Domain::configuration:
+      return algo::integrate(*model.state().skeleton, model.neutral(), uniform(model.nv(), -1.5, 1.5));
+    case algo::Domain::rotations:
+      return random_rotations(size / 9, uniform);
+    case algo::Domain::time_step:
+      return uniform(size, 1e-3, 1e-2);
+    case algo::Domain::small_positive:
+      return uniform(size, 0.01, 0.1);
+    case algo::Domain::gravity:
+      return algo::add_scaled(model.parameter("gravity"), 1, uniform(3, -1, 1));
+    case algo::Domain::inertias:
+      return random_inertias(model.parameter("inertia", options), uniform);
+  }
+  return uniform(size, -1, 1);
 }
 
 }  // namespace
@@ -65,9 +88,10 @@ std::vector<double> Model::random(const ArrayInfo& input, Extents extents, std::
   if (extents.batch < 0 || extents.steps < 0)
     fail(Code::invalid_argument, "the batch and the steps cannot be negative");
   Uniform uniform(Hasher().add(seed, input.name).hash().low);
+  const algo::Domain domain = domain_of(*this, input);
   std::vector<double> rows;
   for (std::int64_t sample = 0; sample < extents.batch; ++sample) {
-    const std::vector<double> row = random_row(*this, input, extents.steps, options, uniform);
+    const std::vector<double> row = random_row(*this, domain, input.size(extents.steps), options, uniform);
     if (std::ssize(row) != input.size(extents.steps)) {
       fail(Code::shape_mismatch,
            "{} has {} values here, not {}; pass the model and the options that the kernel was compiled with",

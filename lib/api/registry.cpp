@@ -6,15 +6,15 @@ const std::vector<AlgorithmInfo>& algorithms() {
   static const auto* const infos = [] {
     auto* list = new std::vector<AlgorithmInfo>;  // Never freed: threads may outlive main.
     for (const algo::Algorithm& row : algo::registry()) {
-      AlgorithmInfo info{row.name,
-                         row.alias,
-                         row.summary,
-                         row.inputs,
-                         row.outputs,
-                         (row.traits & algo::kNeedsFrames) != 0,
-                         (row.traits & algo::kInvertsMass) != 0,
-                         (row.traits & algo::kTakesWrenchPath) != 0};
-      if ((row.traits & algo::kTakesWrenches) != 0) info.inputs.push_back({"f_ext", {"F", "6"}, true});
+      AlgorithmInfo info{.name = row.name,
+                         .alias = row.alias,
+                         .summary = row.summary,
+                         .needs_frames = (row.traits & algo::kNeedsFrames) != 0,
+                         .inverts_mass = (row.traits & algo::kInvertsMass) != 0,
+                         .takes_f_ext_path = (row.traits & algo::kTakesWrenchPath) != 0};
+      for (const algo::Argument& input : row.inputs) info.inputs.push_back(input.info());
+      for (const algo::Argument& output : row.outputs) info.outputs.push_back(output.info());
+      if ((row.traits & algo::kTakesWrenches) != 0) info.inputs.push_back(algo::f_ext_argument().info());
       list->push_back(std::move(info));
     }
     return list;

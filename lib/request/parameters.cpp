@@ -43,17 +43,24 @@ std::vector<int> bodies_of(const Skeleton& skeleton, const std::vector<std::stri
   return bodies;
 }
 
-Parameter find_parameter(const Skeleton& skeleton, std::string_view name, const std::vector<int>& inertia_bodies) {
+std::vector<Parameter> parameters_of(const Skeleton& skeleton, const std::vector<int>& inertia_bodies) {
   const model::Tree& tree = skeleton.tree;
   std::vector<double> inertias;
   for (const int body : inertia_bodies)
     inertias.insert(inertias.end(), tree.bodies[body].inertia.begin(), tree.bodies[body].inertia.end());
-  const std::vector<Parameter> all = {
-      {{"inertia", {std::ssize(inertia_bodies), kInertialParameters}, /*is_list=*/true}, inertias},
-      {{"armature", {tree.nv}}, tree.armature},
-      {{"damping", {tree.nv}}, tree.damping},
-      {{"friction", {tree.nv}}, tree.friction},
-      {{"gravity", {3}}, {tree.gravity.begin(), tree.gravity.end()}}};
+  const auto by_coordinate = [&](const char* name, const std::vector<double>& values) {
+    return Parameter{{.name = name, .shape = {tree.nv}, .space = Space::tangent}, values, Domain::small_positive};
+  };
+  return {
+      {{"inertia", {std::ssize(inertia_bodies), kInertialParameters}, /*is_list=*/true}, inertias, Domain::inertias},
+      by_coordinate("armature", tree.armature),
+      by_coordinate("damping", tree.damping),
+      by_coordinate("friction", tree.friction),
+      {{"gravity", {3}}, {tree.gravity.begin(), tree.gravity.end()}, Domain::gravity}};
+}
+
+Parameter find_parameter(const Skeleton& skeleton, std::string_view name, const std::vector<int>& inertia_bodies) {
+  const std::vector<Parameter> all = parameters_of(skeleton, inertia_bodies);
   std::vector<std::string> names;
   names.reserve(all.size());
   for (const Parameter& parameter : all) names.push_back(parameter.array.name);

@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "algorithms/arguments.hpp"
 #include "algorithms/parts/robot.hpp"
 #include "ir/trace/scan.hpp"
 
@@ -17,8 +18,10 @@ std::vector<algo::Frame> frames_of(const algo::Skeleton& skeleton, const std::ve
 struct Parameter {
   ArrayInfo array;
   std::vector<double> values;  ///< The model's own.
+  algo::Domain domain;
 };
 
+std::vector<Parameter> parameters_of(const algo::Skeleton& skeleton, const std::vector<int>& inertia_bodies);
 Parameter find_parameter(const algo::Skeleton& skeleton, std::string_view name, const std::vector<int>& inertia_bodies);
 
 /// The robot, with each parameter and `f_ext` taken from the input of that name if there is one.

@@ -1,7 +1,5 @@
 #include "request/request.hpp"
 
-#include <charconv>
-
 #include "request/parameters.hpp"
 #include "support/fail.hpp"
 #include "support/names.hpp"
@@ -94,22 +92,27 @@ void take_options(const KernelOptions& options, Request& request) {
   }
 }
 
-/// An extent is a number, a symbol, or the two multiplied, such as "2nv".
-ArrayInfo resolve(const ArgumentInfo& argument, const Request& request) {
-  const Skeleton& skeleton = *request.skeleton;
-  const std::map<std::string_view, std::int64_t> symbols = {{"", 1},
-                                                            {"nq", skeleton.tree.nq},
-                                                            {"nv", skeleton.tree.nv},
-                                                            {"F", std::ssize(request.settings.frames)},
-                                                            {"bodies", std::ssize(skeleton.linked_bodies())},
-                                                            {"T", kSteps}};
-  ArrayInfo array{argument.name};
-  array.is_list = !argument.shape.empty() && (argument.shape[0] == "T" || argument.shape[0] == "F");
-  for (const std::string& extent : argument.shape) {
-    std::int64_t factor = 1;
-    const char* symbol = std::from_chars(extent.data(), extent.data() + extent.size(), factor).ptr;
-    array.shape.push_back(factor * symbols.at(symbol));
+std::int64_t length_of(Count count, const Request& request) {
+  switch (count) {
+    case Count::one:
+      return 1;
+    case Count::nq:
+      return request.skeleton->tree.nq;
+    case Count::nv:
+      return request.skeleton->tree.nv;
+    case Count::frames:
+      return std::ssize(request.settings.frames);
+    case Count::bodies:
+      return std::ssize(request.skeleton->linked_bodies());
+    case Count::steps:
+      return kSteps;
   }
+  fail(Code::internal, "an axis runs over nothing known");
+}
+
+ArrayInfo resolve(const Argument& argument, const Request& request) {
+  ArrayInfo array{.name = argument.name, .is_list = argument.is_list(), .space = argument.space()};
+  for (const Axis axis : argument.axes) array.shape.push_back(axis.factor * length_of(axis.count, request));
   return array;
 }
 
@@ -121,7 +124,7 @@ const ArrayInfo* find_array(const std::vector<ArrayInfo>& arrays, std::string_vi
 
 void list_primal_arrays(const KernelOptions& options, Request& request) {
   for (const Algorithm* part : request.parts) {
-    for (const ArgumentInfo& argument : part->inputs) {
+    for (const Argument& argument : part->inputs) {
       const ArrayInfo input = resolve(argument, request);
       const ArrayInfo* earlier = find_array(request.primal_inputs, input.name);
       if (earlier == nullptr)
@@ -131,15 +134,15 @@ void list_primal_arrays(const KernelOptions& options, Request& request) {
              input.name);
       }
     }
-    for (const ArgumentInfo& argument : part->outputs) {
+    for (const Argument& argument : part->outputs) {
       if (argument.needs_f_ext && !request.f_ext) continue;
       ArrayInfo output = resolve(argument, request);
       if (find_array(request.primal_outputs, output.name) != nullptr) output.name = part->name + "_" + output.name;
       request.primal_outputs.push_back(output);
     }
   }
-  if (request.f_ext) request.primal_inputs.push_back(resolve({"f_ext", {"F", "6"}}, request));
-  if (options.f_ext_path) request.primal_inputs.push_back(resolve({"f_ext_path", {"T", "F", "6"}}, request));
+  if (request.f_ext) request.primal_inputs.push_back(resolve(f_ext_argument(), request));
+  if (options.f_ext_path) request.primal_inputs.push_back(resolve(f_ext_path_argument(), request));
   for (const std::string& name : options.parameters) {
     const ArrayInfo input = find_parameter(*request.skeleton, name, request.inertia_bodies).array;
     if (find_array(request.primal_inputs, name) != nullptr)
@@ -148,8 +151,15 @@ void list_primal_arrays(const KernelOptions& options, Request& request) {
   }
 }
 
-std::vector<ArrayInfo> suffixed(std::vector<ArrayInfo> arrays, std::string_view suffix) {
-  for (ArrayInfo& array : arrays) array.name += suffix;
+/// The `_bar` or `_dot` of an array. That of a configuration has nq entries too, but they can be any numbers.
+ArrayInfo derivative_of(ArrayInfo array, std::string_view suffix) {
+  array.name += suffix;
+  if (array.space == Space::configuration) array.space = Space::plain;
+  return array;
+}
+
+std::vector<ArrayInfo> derivatives_of(std::vector<ArrayInfo> arrays, std::string_view suffix) {
+  for (ArrayInfo& array : arrays) array = derivative_of(std::move(array), suffix);
   return arrays;
 }
 
@@ -161,7 +171,7 @@ void list_cotangents(std::vector<std::string>& wanted, Request& request) {
   for (int k = 0; k < std::ssize(all); ++k) {
     if (names_some && std::erase(wanted, all[k].name) == 0) continue;
     request.differentiated.push_back(k);
-    request.inputs.emplace_back(all[k]).name += "_bar";
+    request.inputs.push_back(derivative_of(all[k], "_bar"));
   }
 }
 
@@ -171,10 +181,10 @@ void list_kernel_arrays(const KernelOptions& options, Request& request) {
   request.inputs = request.primal_inputs;
   if (request.mode == Mode::vjp) {
     list_cotangents(wanted, request);
-    available = suffixed(request.primal_inputs, "_bar");
+    available = derivatives_of(request.primal_inputs, "_bar");
   } else if (request.mode == Mode::jvp) {
-    request.inputs = concatenated(request.inputs, suffixed(request.primal_inputs, "_dot"));
-    available = suffixed(request.primal_outputs, "_dot");
+    request.inputs = concatenated(request.inputs, derivatives_of(request.primal_inputs, "_dot"));
+    available = derivatives_of(request.primal_outputs, "_dot");
   }
   std::vector<std::string> names;
   names.reserve(available.size());

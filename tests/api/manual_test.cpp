@@ -6,9 +6,10 @@
 namespace dynjit::testing {
 namespace {
 
-std::string documented(const std::vector<ArgumentInfo>& arguments) {
+std::string documented(const std::vector<algo::Argument>& arguments) {
   std::string text;
-  for (const ArgumentInfo& argument : arguments) {
+  for (const algo::Argument& declared : arguments) {
+    const ArgumentInfo argument = declared.info();
     std::string shape;
     for (const std::string& extent : argument.shape) shape += (shape.empty() ? "" : ", ") + extent;
     text += (text.empty() ? "`" : ", `") + argument.name + (shape == "nq" || shape == "nv" ? "" : "[" + shape + "]") +

@@ -154,6 +154,22 @@ TEST_CASE("a robot with no joint, or with a massless link, runs whatever is not 
   }
 }
 
+TEST_CASE("an array says its space, and a random configuration follows from that and not from its name") {
+  using enum Space;
+  const auto spaces = [](const std::vector<ArrayInfo>& arrays) {
+    std::vector<Space> found(arrays.size());
+    std::ranges::transform(arrays, found.begin(), &ArrayInfo::space);
+    return found;
+  };
+  const Model model = robot_at(kQuadruped, {.floating_base = true});
+  CHECK(spaces(requested(model, "rollout").inputs()) == std::vector{configuration, tangent, tangent, plain});
+  CHECK(spaces(requested(model, "rollout").outputs()) == std::vector{configuration, tangent});
+  CHECK(spaces(requested(model, "integrate_jvp").inputs()) == std::vector{configuration, tangent, plain, tangent});
+
+  const Numbers goal = model.random({.name = "goal", .shape = {model.nq()}, .space = configuration}, {}, 1);
+  CHECK(std::abs(std::hypot(std::hypot(goal[3], goal[4]), std::hypot(goal[5], goal[6])) - 1) < 1e-14);
+}
+
 TEST_CASE("automatic takes the GPU where there is one, and a chosen executor is never switched") {
   EmulatedGpu gpu;
   const Model model = Model::from_string(two_hinges(kSolid, kSolid));

@@ -43,9 +43,10 @@ std::int64_t likely_batch(const std::vector<JsonArray>& given, const std::string
   return 1;
 }
 
-void draw_within_limits(const Model& model, std::uint64_t seed, HostBatch& batch) {
+void draw_within_limits(const Model& model, const AnyKernel& kernel, std::uint64_t seed, HostBatch& batch) {
+  auto info = kernel.inputs().begin();
   for (HostArray& input : batch.inputs) {
-    if (input.name() == "q" || input.name() == "q0" || input.name() == "q1") {
+    if ((info++)->space == Space::configuration) {
       input.assign(model.random_configuration(batch.extents.batch, seed++));
     }
   }
@@ -164,7 +165,7 @@ void eval_command(const Request& request) {
     completed.kernel.gpu.first_batch = request.extents.batch;
     const AnyKernel kernel = prepare_kernel(model, completed);
     HostBatch batch = random_batch(model, kernel, request.extents, request.seed, request.kernel);
-    if (request.within_limits) draw_within_limits(model, request.seed, batch);
+    if (request.within_limits) draw_within_limits(model, kernel, request.seed, batch);
     return run_and_print(kernel, std::move(batch), request.with_inputs);
   }
   const std::string label = input_label(*request.input);
