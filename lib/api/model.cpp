@@ -1,5 +1,6 @@
 #include "api/model_state.hpp"
-#include "model/load.hpp"
+#include "model/draw.hpp"
+#include "model/urdf/load.hpp"
 #include "request/parameters.hpp"
 #include "support/fail.hpp"
 

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "backends/runner.hpp"
+#include "dynjit/model.hpp"
 #include "request/request.hpp"
 
 namespace dynjit {

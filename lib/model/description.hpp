@@ -1,10 +1,11 @@
-// A URDF's links and joints as the file has them, and the stages that fill them in.
+// A robot's links and joints, in no file's format, and the way from those to a Tree.
 #pragma once
 
 #include <limits>
 #include <string>
 #include <vector>
 
+#include "dynjit/options.hpp"
 #include "model/report.hpp"
 #include "model/tree.hpp"
 
@@ -38,7 +39,6 @@ struct Flaw {
 struct LinkEntry {
   std::string name;
   Place place;
-  std::string cleaned;  ///< Its <inertial>, as urdfdom will see it.
   /// Set if no real body has its inertial. Whether that matters depends on the links that it is fixed to.
   std::optional<Flaw> unphysical;
 
@@ -50,10 +50,6 @@ struct JointEntry {
   std::string name;
   Place place;
   JointType type = JointType::fixed;
-  std::string parent_name;
-  std::string child_name;
-  std::string leader_name;  ///< Empty unless it is a coupled mimic joint.
-  std::string cleaned;      ///< Its <origin> and <axis>, as urdfdom will see them.
   double lower = -std::numeric_limits<double>::infinity();
   double upper = std::numeric_limits<double>::infinity();
   double effort = std::numeric_limits<double>::infinity();
@@ -72,9 +68,6 @@ struct JointEntry {
   const JointTraits& traits() const { return kJointTraits[static_cast<std::size_t>(type)]; }
 };
 
-/// The outcome of a defect in a <mimic>.
-inline constexpr std::string_view kUncoupled = "the joint has a coordinate of its own";
-
 struct Description {
   std::string name;
   std::vector<LinkEntry> links;
@@ -82,15 +75,6 @@ struct Description {
   int root = kNone;
   std::vector<int> walk;  ///< The joints, depth first with siblings bytewise by name.
 };
-
-/// Checks every element that enters the dynamics, and drops the rest.
-Description check_urdf(std::string_view bytes, const ModelOptions& options, Report& report);
-
-/// Turns names into indices, checks that the links form one tree, and follows mimic chains to their ends.
-void connect(Description& robot, Report& report);
-
-/// Fills in origins, axes and inertias, by giving urdfdom the cleaned elements.
-void read_with_urdfdom(Description& robot, const Report& report);
 
 /// Judges each unphysical link by the body that it is part of in `tree`.
 /// Returns whether it removed a link's inertia, after which the tree must be built again.

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "dynjit/text.hpp"
-#include "model/load.hpp"
+#include "model/draw.hpp"
 
 namespace dynjit::model {
 namespace {

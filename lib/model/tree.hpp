@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "dynjit/model.hpp"
+#include "dynjit/joint.hpp"
 #include "support/hash.hpp"
 
 namespace dynjit::model {

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "algorithms/registry.hpp"
+#include "dynjit/kernel.hpp"
 #include "ir/trace/program.hpp"
 
 namespace dynjit::request {

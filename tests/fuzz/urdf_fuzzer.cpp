@@ -2,7 +2,8 @@
 //   urdf_fuzzer -dict=tests/fuzz/urdf.dict CORPUS_FOLDER tests/model/cases
 #include <cstdint>
 
-#include "model/load.hpp"
+#include "model/draw.hpp"
+#include "model/urdf/load.hpp"
 #include "support/tree_invariants.hpp"
 
 namespace {

@@ -4,7 +4,8 @@
 #include <fstream>
 #include <sstream>
 
-#include "model/load.hpp"
+#include "model/draw.hpp"
+#include "model/urdf/load.hpp"
 #include "support/catch.hpp"
 #include "support/tree_invariants.hpp"
 

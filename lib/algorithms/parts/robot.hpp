@@ -3,6 +3,7 @@
 
 #include "algorithms/parts/matrix.hpp"
 #include "algorithms/parts/skeleton.hpp"
+#include "dynjit/options.hpp"
 #include "ir/trace/parallel_for.hpp"
 
 namespace dynjit::algo {

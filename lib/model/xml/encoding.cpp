@@ -1,4 +1,4 @@
-#include "model/encoding.hpp"
+#include "model/xml/encoding.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include "model/load.hpp"
+#include "model/urdf/load.hpp"
 
 #include <cerrno>
 #include <cstdio>
@@ -6,8 +6,8 @@
 #include <system_error>
 
 #include "dynjit/text.hpp"
-#include "model/description.hpp"
 #include "model/limits.hpp"
+#include "model/urdf/file.hpp"
 
 namespace dynjit::model {
 namespace {
@@ -48,10 +48,10 @@ Tree load_urdf_text(std::string_view bytes, std::string_view source, const Model
   const auto is_refused = [&] { return !options.lenient && report.first_defect(); };
   Tree tree;
   try {
-    Description robot = check_urdf(bytes, options, report);
+    UrdfFile robot = check_urdf(bytes, options, report);
     connect(robot, report);
     read_with_urdfdom(robot, report);
-    tree = build_tree(std::move(robot), options, report);
+    tree = build_tree(robot.description(), options, report);
   } catch (const Error&) {
     // The defect came first and may be the cause. `lenient` would not help, so it is not offered.
     if (is_refused()) throw Error(Code::invalid_model, report.first_defect()->message);

@@ -1,7 +1,7 @@
 // What the file gives in a place or a spelling that no URDF reader looks for.
 #pragma once
 
-#include "model/element.hpp"
+#include "model/xml/element.hpp"
 
 namespace dynjit::model {
 

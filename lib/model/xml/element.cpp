@@ -1,12 +1,12 @@
-#include "model/element.hpp"
+#include "model/xml/element.hpp"
 
 #include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <limits>
 
-#include "model/encoding.hpp"
 #include "model/limits.hpp"
+#include "model/xml/encoding.hpp"
 #include "support/names.hpp"
 
 namespace dynjit::model {

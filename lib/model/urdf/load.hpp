@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <string_view>
 
+#include "dynjit/options.hpp"
 #include "model/tree.hpp"
 
 namespace dynjit::model {
@@ -11,8 +12,5 @@ Tree load_urdf_file(const std::filesystem::path& path, const ModelOptions& optio
 
 /// `source` names the text in messages.
 Tree load_urdf_text(std::string_view bytes, std::string_view source, const ModelOptions& options);
-
-/// The tree as text, with masses, limits and coordinate indices.
-std::string draw(const Tree& tree);
 
 }  // namespace dynjit::model

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <map>
 
-#include "model/description.hpp"
 #include "model/limits.hpp"
+#include "model/urdf/file.hpp"
 #include "support/names.hpp"
 
 namespace dynjit::model {
@@ -54,20 +54,20 @@ class NameIndex {
 };
 
 /// Drake's and Gazebo's files hang a robot from "world" without declaring that link.
-void add_implied_world(Description& robot) {
-  const auto is_world = [](const LinkEntry& link) { return link.name == "world"; };
+void add_implied_world(UrdfFile& robot) {
+  const auto is_world = [](const UrdfLink& link) { return link.name == "world"; };
   if (std::any_of(robot.links.begin(), robot.links.end(), is_world)) return;
-  for (const JointEntry& joint : robot.joints) {
+  for (const UrdfJoint& joint : robot.joints) {
     if (joint.parent_name != "world") continue;
-    robot.links.push_back({.name = "world", .place = {joint.place.line, "link 'world'"}});
+    robot.links.push_back({{.name = "world", .place = {joint.place.line, "link 'world'"}}});
     return;
   }
 }
 
-void attach_links(Description& robot, const Report& report) {
+void attach_links(UrdfFile& robot, const Report& report) {
   const NameIndex links(robot.links, "link", report);
   for (int j = 0; j < std::ssize(robot.joints); ++j) {
-    JointEntry& joint = robot.joints[j];
+    UrdfJoint& joint = robot.joints[j];
     joint.parent = links.find(joint.parent_name, "parent", joint.place);
     joint.child = links.find(joint.child_name, "child", joint.place);
     if (joint.parent == joint.child) {
@@ -85,7 +85,7 @@ void attach_links(Description& robot, const Report& report) {
 }
 
 /// kNone if every link has a parent.
-int find_root(const Description& robot, const Report& report) {
+int find_root(const UrdfFile& robot, const Report& report) {
   int root = kNone;
   for (int l = 0; l < std::ssize(robot.links); ++l) {
     if (robot.links[l].parent_joint != kNone) continue;
@@ -101,7 +101,7 @@ int find_root(const Description& robot, const Report& report) {
   return root;
 }
 
-std::vector<int> walk_from_root(const Description& robot) {
+std::vector<int> walk_from_root(const UrdfFile& robot) {
   if (robot.root == kNone) return {};
   std::vector<std::vector<int>> joints_below(robot.links.size());
   for (int j = 0; j < std::ssize(robot.joints); ++j) joints_below[robot.joints[j].parent].push_back(j);
@@ -120,7 +120,7 @@ std::vector<int> walk_from_root(const Description& robot) {
 }
 
 /// With one parent to a link, a joint that the walk missed is on a loop or hangs from one.
-[[noreturn]] void refuse_loop(const Description& robot, const Report& report) {
+[[noreturn]] void refuse_loop(const UrdfFile& robot, const Report& report) {
   std::vector<bool> seen(robot.joints.size());
   for (const int j : robot.walk) seen[j] = true;
   const auto joint_above = [&](int j) { return robot.links[robot.joints[j].parent].parent_joint; };
@@ -128,19 +128,19 @@ std::vector<int> walk_from_root(const Description& robot) {
   for (; !seen[on_loop]; on_loop = joint_above(on_loop)) seen[on_loop] = true;
   int last_written = on_loop;
   for (int j = joint_above(on_loop); j != on_loop; j = joint_above(j)) last_written = std::max(last_written, j);
-  const JointEntry& joint = robot.joints[last_written];
+  const UrdfJoint& joint = robot.joints[last_written];
   report.refuse(joint.place, "it closes a loop from link {} back to link {}, which has no root. {}",
                 in_quotes(joint.parent_name), in_quotes(joint.child_name), kLoopRemedy);
 }
 
-void uncouple(JointEntry& joint) {
+void uncouple(UrdfJoint& joint) {
   joint.leader = kNone;
   joint.scale = 1;
   joint.offset = 0;
 }
 
-void find_leaders(std::vector<JointEntry>& joints, const NameIndex<JointEntry>& index, Report& report) {
-  for (JointEntry& joint : joints) {
+void find_leaders(std::vector<UrdfJoint>& joints, const NameIndex<UrdfJoint>& index, Report& report) {
+  for (UrdfJoint& joint : joints) {
     if (joint.leader_name.empty()) continue;
     report.attempt(kUncoupled, [&] {
       const int leader = index.find(joint.leader_name, "mimic", joint.place);
@@ -156,7 +156,7 @@ void find_leaders(std::vector<JointEntry>& joints, const NameIndex<JointEntry>& 
   }
 }
 
-void break_mimic_cycles(std::vector<JointEntry>& joints, Report& report) {
+void break_mimic_cycles(std::vector<UrdfJoint>& joints, Report& report) {
   std::vector<int> reached_from(joints.size(), kNone);
   for (int start = 0; start < std::ssize(joints); ++start) {
     int j = start;
@@ -171,13 +171,13 @@ void break_mimic_cycles(std::vector<JointEntry>& joints, Report& report) {
 }
 
 /// Makes each follower refer to the end of its chain. A resolved one is a single step from there, so this is linear.
-void shorten_mimic_chains(std::vector<JointEntry>& joints, const Report& report) {
+void shorten_mimic_chains(std::vector<UrdfJoint>& joints, const Report& report) {
   for (int start = 0; start < std::ssize(joints); ++start) {
     std::vector<int> chain;
     for (int j = start; joints[j].leader != kNone; j = joints[j].leader) chain.push_back(j);
     for (auto j = chain.rbegin(); j != chain.rend(); ++j) {
-      JointEntry& follower = joints[*j];
-      const JointEntry& next = joints[follower.leader];
+      UrdfJoint& follower = joints[*j];
+      const UrdfJoint& next = joints[follower.leader];
       if (next.leader == kNone) continue;
       follower.offset += follower.scale * next.offset;
       follower.scale *= next.scale;
@@ -193,7 +193,7 @@ void shorten_mimic_chains(std::vector<JointEntry>& joints, const Report& report)
 
 }  // namespace
 
-void connect(Description& robot, Report& report) {
+void connect(UrdfFile& robot, Report& report) {
   const NameIndex joints(robot.joints, "joint", report);
   add_implied_world(robot);
   attach_links(robot, report);

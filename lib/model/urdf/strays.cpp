@@ -1,4 +1,4 @@
-#include "model/strays.hpp"
+#include "model/urdf/strays.hpp"
 
 #include <set>
 

@@ -2,8 +2,8 @@
 #include <console_bridge/console.h>
 #include <urdf_parser/urdf_parser.h>
 
-#include "model/description.hpp"
 #include "model/geometry.hpp"
+#include "model/urdf/file.hpp"
 #include "support/fork_safe_lock.hpp"
 
 namespace dynjit::model {
@@ -27,13 +27,13 @@ class QuietUrdfdom {
   bool was_debugging_ = console_bridge::getLogLevel() == console_bridge::CONSOLE_BRIDGE_LOG_DEBUG;
 };
 
-std::string cleaned_urdf(const Description& robot) {
+std::string cleaned_urdf(const UrdfFile& robot) {
   std::string xml = R"(<robot name="cleaned">)";
   for (int l = 0; l < std::ssize(robot.links); ++l) {
     xml += fmt::format(R"(<link name="{}">{}</link>)", l, robot.links[l].cleaned);
   }
   for (int j = 0; j < std::ssize(robot.joints); ++j) {
-    const JointEntry& joint = robot.joints[j];
+    const UrdfJoint& joint = robot.joints[j];
     // These two types carry all that is asked of urdfdom, and need no <limit>.
     xml += fmt::format(R"(<joint name="{}" type="{}"><parent link="{}"/><child link="{}"/>{}</joint>)", j,
                        joint.traits().has_axis ? "continuous" : "fixed", joint.parent, joint.child, joint.cleaned);
@@ -59,7 +59,7 @@ Placement placement_of(const urdf::Pose& pose) {
 
 }  // namespace
 
-void read_with_urdfdom(Description& robot, const Report& report) {
+void read_with_urdfdom(UrdfFile& robot, const Report& report) {
   const urdf::ModelInterfaceSharedPtr model = parsed_by_urdfdom(cleaned_urdf(robot));
   if (!model) report.raise(Code::internal, {}, "urdfdom refused a file that passed every check. Please report this");
 
@@ -71,7 +71,7 @@ void read_with_urdfdom(Description& robot, const Report& report) {
   }
   for (int j = 0; j < std::ssize(robot.joints); ++j) {
     const urdf::Joint& parsed = *model->joints_.at(fmt::to_string(j));
-    JointEntry& joint = robot.joints[j];
+    UrdfJoint& joint = robot.joints[j];
     joint.origin = placement_of(parsed.parent_to_joint_origin_transform);
     if (joint.traits().has_axis) joint.axis = unit_vector(point_of(parsed.axis));
   }

@@ -4,14 +4,14 @@
 #include <cmath>
 #include <tuple>
 
-#include "model/description.hpp"
-#include "model/element.hpp"
-#include "model/encoding.hpp"
 #include "model/geometry.hpp"
 #include "model/inertias.hpp"
 #include "model/limits.hpp"
-#include "model/markup.hpp"
-#include "model/strays.hpp"
+#include "model/urdf/document.hpp"
+#include "model/urdf/file.hpp"
+#include "model/urdf/strays.hpp"
+#include "model/xml/element.hpp"
+#include "model/xml/encoding.hpp"
 #include "support/names.hpp"
 
 namespace dynjit::model {
@@ -78,7 +78,7 @@ double product_of_inertia(const Element& inertia, const char* name, const char* 
   return value;
 }
 
-void check_is_physical(const Element& inertia, const SymmetricMatrix& tensor, LinkEntry& entry) {
+void check_is_physical(const Element& inertia, const SymmetricMatrix& tensor, UrdfLink& entry) {
   const Point moments = principal_moments(tensor);
   const auto [smallest, middle, largest] = moments;
   const auto listed = [&] { return fmt::format("{:.4g}, {:.4g}, {:.4g}", moments[0], moments[1], moments[2]); };
@@ -93,7 +93,7 @@ void check_is_physical(const Element& inertia, const SymmetricMatrix& tensor, Li
   }
 }
 
-SymmetricMatrix checked_tensor(const Element& inertia, LinkEntry& entry) {
+SymmetricMatrix checked_tensor(const Element& inertia, UrdfLink& entry) {
   check_unknown_attributes(inertia, {"ixx", "ixy", "ixz", "iyy", "iyz", "izz", "iyx", "izx", "izy"},
                            inertia.has("ixy") && inertia.has("ixz") && inertia.has("iyz"));
   const SymmetricMatrix tensor = {inertia.number("ixx"),
@@ -106,7 +106,7 @@ SymmetricMatrix checked_tensor(const Element& inertia, LinkEntry& entry) {
   return tensor;
 }
 
-void read_inertial(const Element& inertial, LinkEntry& entry) {
+void read_inertial(const Element& inertial, UrdfLink& entry) {
   inertial.check_children({"origin", "mass", "inertia"}, {"pose", "inertial", "link", "joint"});
   if (inertial.has("xyz") || inertial.has("rpy")) {
     inertial.defect("they are ignored",
@@ -131,8 +131,8 @@ void read_inertial(const Element& inertial, LinkEntry& entry) {
       origin, mass, xx, xy, xz, yy, yz, zz);
 }
 
-LinkEntry checked_link(const Element& unnamed) {
-  LinkEntry entry{.name = unnamed.name("name")};
+UrdfLink checked_link(const Element& unnamed) {
+  UrdfLink entry{{.name = unnamed.name("name")}};
   const Element link = unnamed.about("link " + in_quotes(entry.name));
   entry.place = link.place();
   link.check_children({"inertial"}, {"mass", "inertia", "link", "joint"});
@@ -178,7 +178,7 @@ std::optional<double> limit_value(const Element& limit, const char* attribute) {
   return std::nullopt;
 }
 
-void read_limits(const Element& limit, JointEntry& entry) {
+void read_limits(const Element& limit, UrdfJoint& entry) {
   // Gazebo's files write -1 for no limit.
   if (const auto effort = limit_value(limit, "effort"); effort && *effort >= 0) entry.effort = *effort;
   if (const auto velocity = limit_value(limit, "velocity"); velocity && *velocity >= 0) entry.velocity = *velocity;
@@ -188,7 +188,7 @@ void read_limits(const Element& limit, JointEntry& entry) {
   if (entry.lower > entry.upper) limit.warn("the lower limit {} is above the upper, {}", entry.lower, entry.upper);
 }
 
-void read_drag(const Element& joint, const ModelOptions& options, JointEntry& entry) {
+void read_drag(const Element& joint, const ModelOptions& options, UrdfJoint& entry) {
   joint.for_each_child([](const Element& child) {
     if (misspelling_of(child.tag(), {"dynamics"})) {
       child.defect(kIgnored, "the element {} would be ignored. Write <dynamics>, or remove it", in_quotes(child.tag()));
@@ -210,7 +210,7 @@ void read_drag(const Element& joint, const ModelOptions& options, JointEntry& en
   if (options.friction) read("friction", entry.friction);
 }
 
-void read_mimic(const Element& mimic, JointEntry& entry) {
+void read_mimic(const Element& mimic, UrdfJoint& entry) {
   if (entry.traits().nv != 1) {
     mimic.refuse("a {} joint cannot mimic another. Remove <mimic>, or load with uncouple_mimic", entry.traits().name);
   }
@@ -220,8 +220,8 @@ void read_mimic(const Element& mimic, JointEntry& entry) {
       std::tuple{mimic.name("joint"), mimic.number_or("multiplier", 1), mimic.number_or("offset", 0)};
 }
 
-JointEntry checked_joint(const Element& unnamed, const ModelOptions& options) {
-  JointEntry entry{.name = unnamed.name("name")};
+UrdfJoint checked_joint(const Element& unnamed, const ModelOptions& options) {
+  UrdfJoint entry{{.name = unnamed.name("name")}};
   const Element joint = unnamed.about("joint " + in_quotes(entry.name));
   entry.place = joint.place();
   entry.type = checked_type(joint);
@@ -260,30 +260,30 @@ void check_count(std::size_t count, std::size_t limit, std::string_view what, co
 
 }  // namespace
 
-Description check_urdf(std::string_view bytes, const ModelOptions& options, Report& report) {
+UrdfFile check_urdf(std::string_view bytes, const ModelOptions& options, Report& report) {
   const RobotDocument document(decode_text(bytes, report), report);
   const Element robot(document.robot(), "", report);
   robot.check_children({"link", "joint"}, {"inertial"});
   check_strays_in_robot(robot);
 
-  Description description;
-  description.name = robot.text("name").value_or("").empty() ? "robot" : robot.name("name");
+  UrdfFile file;
+  file.name = robot.text("name").value_or("").empty() ? "robot" : robot.name("name");
   std::size_t degrees_of_freedom = 0;
   robot.for_each_child([&](const Element& child) {
     if (child.tag() == "link" && child.text("name").value_or("").empty()) {
       child.defect(kIgnored, "<link> has no name attribute. Add one, as in <link name=\"...\">");
     } else if (child.tag() == "link") {
-      const LinkEntry& link = description.links.emplace_back(checked_link(child));
-      check_count(description.links.size(), kMaxLinks, "links", link.place, report);
+      const UrdfLink& link = file.links.emplace_back(checked_link(child));
+      check_count(file.links.size(), kMaxLinks, "links", link.place, report);
     } else if (child.tag() == "joint") {
-      const JointEntry& joint = description.joints.emplace_back(checked_joint(child, options));
+      const UrdfJoint& joint = file.joints.emplace_back(checked_joint(child, options));
       degrees_of_freedom += joint.traits().nv;
-      check_count(description.joints.size(), kMaxLinks, "joints", joint.place, report);
+      check_count(file.joints.size(), kMaxLinks, "joints", joint.place, report);
       check_count(degrees_of_freedom, kMaxDegreesOfFreedom, "degrees of freedom", joint.place, report);
     }
   });
 
-  if (description.links.empty()) {
+  if (file.links.empty()) {
     if (robot.first_child("xacro:macro")) {
       robot.refuse("the file only defines xacro macros. Find the file that uses them. {}", kXacroRemedy);
     }
@@ -292,7 +292,7 @@ Description check_urdf(std::string_view bytes, const ModelOptions& options, Repo
     }
     robot.refuse("<robot> has no links. Add at least one <link name=\"...\"/>");
   }
-  return description;
+  return file;
 }
 
 }  // namespace dynjit::model
