@@ -1,3 +1,5 @@
+// Cache identities hash these results bit for bit. `placement_from` and `expressed_in` therefore keep their own
+// formulas: those in spatial/ are arranged for fewer operations, and round differently.
 #include "model/geometry.hpp"
 
 #include <algorithm>
@@ -16,17 +18,20 @@ double snapped(double entry) {
   return std::abs(entry - nearest) <= 1e-12 ? nearest + 0.0 : entry;
 }
 
-double dot_product(const Point& a, const Point& b) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
+using spatial::Vec3;
 
-Point rotated(const Placement& X, const Point& v) {
-  Point result{};
-  for (int i = 0; i < 3; ++i) {
-    result[i] = dot_product({X.rotation[3 * i], X.rotation[3 * i + 1], X.rotation[3 * i + 2]}, v);
-  }
-  return result;
+Vec3<double> vector_of(const Point& point) { return {point[0], point[1], point[2]}; }
+
+Placement snapped(Placement placement) {
+  for (double& entry : placement.rotation) entry = snapped(entry);
+  return placement;
 }
 
 }  // namespace
+
+spatial::Pose<double> pose_of(const Placement& placement) {
+  return {std::bit_cast<spatial::Mat3<double>>(placement.rotation), vector_of(placement.position)};
+}
 
 Point unit_vector(const Point& vector) {
   const double length = std::hypot(vector[0], vector[1], vector[2]);
@@ -41,17 +46,15 @@ std::array<Point, 2> plane_axes(const Point& unit_normal) {
   Point projected{};
   for (int i = 0; i < 3; ++i) projected[i] = (i == next ? 1 : 0) - n[next] * n[i];
   const Point u = unit_vector(projected);
-  return {u, unit_vector({n[1] * u[2] - n[2] * u[1], n[2] * u[0] - n[0] * u[2], n[0] * u[1] - n[1] * u[0]})};
+  return {u, unit_vector(cross(vector_of(n), vector_of(u)).xyz)};
 }
 
 Placement placement_from(const Quaternion& unit, const Point& position) {
   const auto [x, y, z, w] = unit;
-  Placement placement{{1 - 2 * (y * y + z * z), 2 * (x * y - z * w), 2 * (x * z + y * w),  //
-                       2 * (x * y + z * w), 1 - 2 * (x * x + z * z), 2 * (y * z - x * w),  //
-                       2 * (x * z - y * w), 2 * (y * z + x * w), 1 - 2 * (x * x + y * y)},
-                      position};
-  for (double& entry : placement.rotation) entry = snapped(entry);
-  return placement;
+  return snapped({{1 - 2 * (y * y + z * z), 2 * (x * y - z * w), 2 * (x * z + y * w),  //
+                   2 * (x * y + z * w), 1 - 2 * (x * x + z * z), 2 * (y * z - x * w),  //
+                   2 * (x * z - y * w), 2 * (y * z + x * w), 1 - 2 * (x * x + y * y)},
+                  position});
 }
 
 Placement placement_from_rpy(const Point& rpy, const Point& position) {
@@ -67,7 +70,7 @@ Placement turn_about(const Point& unit_axis, double angle) {
 }
 
 Placement shift_along(const Point& unit_axis, double distance) {
-  return {.position = {distance * unit_axis[0], distance * unit_axis[1], distance * unit_axis[2]}};
+  return {.position = (distance * vector_of(unit_axis)).xyz};
 }
 
 Point roll_pitch_yaw(const Quaternion& quaternion) {
@@ -81,19 +84,14 @@ Point roll_pitch_yaw(const Quaternion& quaternion) {
 }
 
 Placement compose(const Placement& X_AB, const Placement& X_BC) {
-  Placement X_AC{.position = rotated(X_AB, X_BC.position)};
-  for (int j = 0; j < 3; ++j) {
-    const Point column = rotated(X_AB, {X_BC.rotation[j], X_BC.rotation[3 + j], X_BC.rotation[6 + j]});
-    for (int i = 0; i < 3; ++i) X_AC.rotation[3 * i + j] = snapped(column[i]);
-    X_AC.position[j] += X_AB.position[j];
-  }
-  return X_AC;
+  const spatial::Pose<double> X_AC = pose_of(X_AB) * pose_of(X_BC);
+  return snapped({std::bit_cast<std::array<double, 9>>(X_AC.rotation), X_AC.position.xyz});
 }
 
 InertialParameters expressed_in(const Placement& X_AB, const InertialParameters& I_B) {
   constexpr int kTensor = 4;
   const double m = I_B[0];
-  const Point h = rotated(X_AB, {I_B[1], I_B[2], I_B[3]});
+  const Vec3<double> h = pose_of(X_AB).rotation * Vec3<double>(I_B[1], I_B[2], I_B[3]);
   const Point& p = X_AB.position;
   const auto& R = X_AB.rotation;
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/tree.hpp"
+#include "spatial/pose.hpp"
 
 namespace dynjit::model {
 
@@ -9,6 +10,8 @@ using Quaternion = std::array<double, 4>;  ///< x, y, z, w.
 
 /// xx, xy, yy, xz, yz, zz.
 using SymmetricMatrix = std::array<double, 6>;
+
+spatial::Pose<double> pose_of(const Placement& placement);
 
 /// The vector must not be zero. Entries within 1e-12 of 0 or ±1 become exactly that.
 Point unit_vector(const Point& vector);

@@ -4,12 +4,10 @@
 #include <cmath>
 #include <utility>
 
+#include "model/geometry.hpp"
+
 namespace dynjit::algo {
 namespace {
-
-Pose<double> pose_of(const model::Placement& placement) {
-  return {std::bit_cast<Mat3<double>>(placement.rotation), std::bit_cast<Vec3<double>>(placement.position)};
-}
 
 /// Removes the rounding that would hide a zero or a one from the tracer.
 Pose<double> cleaned(const Pose<double>& pose) {
