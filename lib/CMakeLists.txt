@@ -17,10 +17,13 @@ dynjit_component(cache cache dynjit_support nlohmann_json::nlohmann_json)
 
 dynjit_component(ir "ir/trace;ir/passes;ir/schedule" dynjit_support)
 
-dynjit_component(algorithms algorithms dynjit_ir dynjit_model)
-target_sources(dynjit_algorithms PRIVATE algorithms/parts/skeleton.cpp algorithms/parts/sparsity.cpp)
-# Every algorithm is instantiated here, and tracing spends its time in the graph, not in them.
-set_source_files_properties(algorithms/registry.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+dynjit_component(algorithms "algorithms;algorithms/*" dynjit_ir dynjit_model)
+# The families instantiate the same templates, so they compile as one source. Tracing spends its time in the graph, not
+# in them. A source with options of its own is compiled alone.
+set_target_properties(dynjit_algorithms PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+target_compile_options(dynjit_algorithms PRIVATE $<$<CONFIG:Release>:-O1>)
+set_source_files_properties(algorithms/skeleton.cpp algorithms/parts/sparsity.cpp PROPERTIES COMPILE_OPTIONS
+                            $<$<CONFIG:Release>:-O2>)
 
 dynjit_component(request request dynjit_algorithms)
 

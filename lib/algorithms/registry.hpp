@@ -22,6 +22,7 @@ struct Call {
   /// An optional input, or null.
   const ir::Series<T>* find(const char* name) const { return inputs.contains(name) ? &inputs.at(name) : nullptr; }
   JointPoses<T> poses() const { return joint_poses(robot, (*this)["q"]); }
+  Vector<T> at_rest() const { return Vector<T>(robot.nv()); }
 
   /// In the order of the row's outputs.
   template <class... Arrays>

@@ -1,5 +1,5 @@
 // Valid inputs for tests, benchmarks and `dynjit eval --random`.
-#include "algorithms/configuration.hpp"
+#include "algorithms/configuration/configuration.hpp"
 #include "api/model_state.hpp"
 #include "model/random_pose.hpp"
 #include "request/parameters.hpp"

@@ -1,5 +1,5 @@
 // Whether f32 can be trusted with a robot's forward dynamics, found by trying it.
-#include "algorithms/forward_dynamics.hpp"
+#include "algorithms/dynamics/forward_dynamics.hpp"
 #include "model/random_pose.hpp"
 #include "request/parameters.hpp"
 #include "request/pivots.hpp"

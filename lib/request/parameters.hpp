@@ -4,7 +4,7 @@
 #include <map>
 
 #include "algorithms/arguments.hpp"
-#include "algorithms/parts/robot.hpp"
+#include "algorithms/robot.hpp"
 #include "ir/trace/scan.hpp"
 
 namespace dynjit::request {

@@ -1,6 +1,6 @@
 #include "request/pivots.hpp"
 
-#include "algorithms/forward_dynamics.hpp"
+#include "algorithms/dynamics/forward_dynamics.hpp"
 #include "support/uniform.hpp"
 
 namespace dynjit::request {

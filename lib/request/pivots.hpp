@@ -1,7 +1,7 @@
 // The pivots of the mass matrix, which tell where and why it cannot be inverted.
 #pragma once
 
-#include "algorithms/parts/robot.hpp"
+#include "algorithms/robot.hpp"
 
 namespace dynjit::request {
 

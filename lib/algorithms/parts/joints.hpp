@@ -1,7 +1,7 @@
 // What each kind of joint does with its coordinates. No other file tells the kinds apart.
 #pragma once
 
-#include "algorithms/parts/robot.hpp"
+#include "algorithms/robot.hpp"
 #include "spatial/lie.hpp"
 
 namespace dynjit::algo {

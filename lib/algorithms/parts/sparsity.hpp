@@ -1,6 +1,6 @@
 #pragma once
 
-#include "algorithms/parts/skeleton.hpp"
+#include "algorithms/skeleton.hpp"
 
 namespace dynjit::algo {
 

@@ -1,7 +1,7 @@
 // Inverse dynamics as a linear map of the bodies' inertial parameters: tau = Y parameters.
 #pragma once
 
-#include "algorithms/inverse_dynamics.hpp"
+#include "algorithms/dynamics/inverse_dynamics.hpp"
 
 namespace dynjit::algo {
 

@@ -1,7 +1,7 @@
-// The first derivatives of inverse dynamics, and the Coriolis matrix, which has the same form.
+// The first derivatives of inverse dynamics.
 #pragma once
 
-#include "algorithms/frames.hpp"
+#include "algorithms/frames/frames.hpp"
 #include "algorithms/parts/sensitivity.hpp"
 
 namespace dynjit::algo {
@@ -73,22 +73,6 @@ TorqueGradient<T> inverse_dynamics_gradient(const Robot<T>& robot, const JointPo
   if (!robot.f_ext.empty()) add_wrench_terms(robot, X_PB, gradient);
   fill_gradient(robot, sensitivity(robot, X_PB, v, a), gradient.dq, gradient.dv);
   return gradient;
-}
-
-/// The C for which C v is the velocity term of tau and dM/dt - 2 C is antisymmetric (Echeandia and Wensing, 2021).
-/// It is half the gradient by v, with the axis' own rate dS/dt = V x S in place of w / 2.
-template <class T>
-Matrix<T> coriolis_matrix(const Robot<T>& robot, const JointPoses<T>& X_PB, const Vector<T>& v) {
-  Sensitivity<T> s = sensitivity(robot, X_PB, v, Vector<T>(robot.nv()));
-  for (int d = 0; d < robot.dof_count(); ++d) {
-    Nudge<T>& nudge = s.nudges[d];
-    const int B = robot.skeleton.dofs[d].body;
-    if (robot.skeleton.bodies[B].joint.nv() > 1) nudge.w_v = 2 * cross(s.V[B], nudge.S);
-  }
-  Matrix<T> unused(robot.nv(), robot.nv()), C = unused;
-  fill_gradient(robot, s, unused, C);
-  C.values = scaled(0.5, C.values);
-  return C;
 }
 
 }  // namespace dynjit::algo

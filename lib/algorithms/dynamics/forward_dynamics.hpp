@@ -2,8 +2,8 @@
 // A joint with several dofs is eliminated one dof at a time, so no matrix is inverted.
 #pragma once
 
-#include "algorithms/inverse_dynamics.hpp"
-#include "algorithms/mass_matrix.hpp"
+#include "algorithms/dynamics/inverse_dynamics.hpp"
+#include "algorithms/dynamics/mass_matrix.hpp"
 
 namespace dynjit::algo {
 

@@ -1,7 +1,7 @@
 // Time stepping: one step, its derivatives, and a rollout. The torques and wrenches are held over a step.
 #pragma once
 
-#include "algorithms/forward_dynamics_gradient.hpp"
+#include "algorithms/gradients/forward_dynamics_gradient.hpp"
 #include "ir/trace/scan.hpp"
 
 namespace dynjit::algo {

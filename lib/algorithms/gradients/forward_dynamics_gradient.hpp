@@ -1,9 +1,9 @@
 // The first derivatives of forward dynamics. Differentiating tau(q, v, a) = const gives da = -M^-1 dtau.
 #pragma once
 
-#include "algorithms/configuration.hpp"
-#include "algorithms/forward_dynamics.hpp"
-#include "algorithms/inverse_dynamics_gradient.hpp"
+#include "algorithms/configuration/configuration.hpp"
+#include "algorithms/dynamics/forward_dynamics.hpp"
+#include "algorithms/gradients/inverse_dynamics_gradient.hpp"
 
 namespace dynjit::algo {
 
@@ -12,6 +12,12 @@ enum class Surroundings {
   any,         ///< Always right.
   free_space,  ///< Nothing outside acts on the robot but gravity, which saves solves for a free base.
 };
+
+/// For a caller that has no contact of its own, so that only `f_ext` can touch its robot.
+template <class T>
+Surroundings touched_only_by_f_ext(const Robot<T>& robot) {
+  return robot.f_ext.empty() ? Surroundings::free_space : Surroundings::any;
+}
 
 template <class T>
 struct AccelerationGradient {

@@ -1,4 +1,4 @@
-#include "algorithms/parts/skeleton.hpp"
+#include "algorithms/skeleton.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,8 +1,8 @@
 // The inertia that a wrench on a frame meets (Khatib, 1987): Lambda = (J M^-1 J^T)^-1.
 #pragma once
 
-#include "algorithms/forward_dynamics.hpp"
-#include "algorithms/frames.hpp"
+#include "algorithms/dynamics/forward_dynamics.hpp"
+#include "algorithms/frames/frames.hpp"
 
 namespace dynjit::algo {
 

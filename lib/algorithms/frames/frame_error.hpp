@@ -1,7 +1,7 @@
 // How far frames are from their target poses, as a residual for inverse kinematics and costs.
 #pragma once
 
-#include "algorithms/frames.hpp"
+#include "algorithms/frames/frames.hpp"
 #include "algorithms/parts/origins.hpp"
 #include "spatial/lie_jacobians.hpp"
 

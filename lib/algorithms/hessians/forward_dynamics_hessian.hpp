@@ -3,8 +3,8 @@
 // where M_y is zero unless y is a position. In the result, `dM_dq` holds the derivative of M^-1.
 #pragma once
 
-#include "algorithms/forward_dynamics_gradient.hpp"
-#include "algorithms/inverse_dynamics_hessian.hpp"
+#include "algorithms/gradients/forward_dynamics_gradient.hpp"
+#include "algorithms/hessians/inverse_dynamics_hessian.hpp"
 
 namespace dynjit::algo {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "algorithms/parts/matrix.hpp"
-#include "algorithms/parts/skeleton.hpp"
+#include "algorithms/skeleton.hpp"
 #include "dynjit/options.hpp"
 #include "ir/trace/parallel_for.hpp"
 

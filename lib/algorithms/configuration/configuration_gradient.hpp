@@ -2,7 +2,7 @@
 // joint's block depends only on how far it moves.
 #pragma once
 
-#include "algorithms/configuration.hpp"
+#include "algorithms/configuration/configuration.hpp"
 #include "spatial/lie_jacobians.hpp"
 
 namespace dynjit::algo {

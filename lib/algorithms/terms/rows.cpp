@@ -1,0 +1,45 @@
+#include "algorithms/centroidal/centroidal.hpp"
+#include "algorithms/families.hpp"
+#include "algorithms/terms/coriolis_matrix.hpp"
+#include "algorithms/terms/regressor.hpp"
+
+namespace dynjit::algo {
+
+std::vector<Algorithm> term_rows() {
+  const auto [q, v, a, tau] = JointArguments();
+  return {
+      {.name = "gravity_torque",
+       .summary = "Joint forces that hold the robot still",
+       .inputs = {q},
+       .outputs = {{"g", {kNv}}},
+       .traits = kTakesWrenches,
+       .body = [](auto& c) { c.give(bias_torque(c.robot, c.poses(), c.at_rest())); }},
+      {.name = "bias_torque",
+       .summary = "Joint forces at zero acceleration",
+       .inputs = {q, v},
+       .outputs = {{"b", {kNv}}},
+       .traits = kTakesWrenches,
+       .body = [](auto& c) { c.give(bias_torque(c.robot, c.poses(), c["v"])); }},
+      {.name = "coriolis_matrix",
+       .summary = "The matrix of the velocity terms, for which dM/dt - 2 C is antisymmetric",
+       .inputs = {q, v},
+       .outputs = {{"C", {kNv, kNv}}},
+       .body = [](auto& c) { c.give(coriolis_matrix(c.robot, c.poses(), c["v"])); }},
+      {.name = "energy",
+       .summary = "Kinetic and potential energy",
+       .inputs = {q, v},
+       .outputs = {{"kinetic", {}}, {"potential", {}}},
+       .body =
+           [](auto& c) {
+             const MassDistribution mass(c.robot, c.poses(), c["v"]);
+             c.give(mass.kinetic_energy(c["v"]), mass.potential_energy());
+           }},
+      {.name = "inverse_dynamics_regressor",
+       .summary = "Inverse dynamics as a linear map of the inertial parameters",
+       .inputs = {q, v, a},
+       .outputs = {{"Y", {kNv, 10 * kBodies}}},
+       .body = [](auto& c) { c.give(inverse_dynamics_regressor(c.robot, c.poses(), c["v"], c["a"])); }},
+  };
+}
+
+}  // namespace dynjit::algo
