@@ -1,4 +1,9 @@
 // Vectors and matrices in three dimensions. Tracing folds their zeros, so nothing here has a sparse form.
+//
+// Here and in the algorithms, `const T first = a * b; return first + c * d;` must not become `a * b + c * d`. C++ lets
+// a compiler evaluate either side of + first, and the product that is traced last is the one that joins the sum in an
+// FMA. So the rule is: where two new products, or sums of products, meet in one + or -, name the first. Otherwise a
+// kernel's bits would depend on the compiler that built dynjit.
 #pragma once
 
 #include <array>

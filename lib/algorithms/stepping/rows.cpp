@@ -1,5 +1,5 @@
 #include "algorithms/families.hpp"
-#include "algorithms/stepping/step.hpp"
+#include "algorithms/stepping/step_gradient.hpp"
 
 namespace dynjit::algo {
 namespace {

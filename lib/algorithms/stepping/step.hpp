@@ -1,7 +1,8 @@
-// Time stepping: one step, its derivatives, and a rollout. The torques and wrenches are held over a step.
+// Time stepping: one step, and a rollout. The torques and wrenches are held over a step.
 #pragma once
 
-#include "algorithms/gradients/forward_dynamics_gradient.hpp"
+#include "algorithms/configuration/configuration.hpp"
+#include "algorithms/dynamics/forward_dynamics.hpp"
 #include "ir/trace/scan.hpp"
 
 namespace dynjit::algo {
@@ -46,56 +47,6 @@ template <class T>
 State<T> step(const Robot<T>& robot, const State<T>& x, const Vector<T>& tau, const T& dt) {
   return advance(robot.skeleton, robot.settings.integrator, x, dt,
                  [&](const State<T>& at) { return forward_dynamics(robot, joint_poses(robot, at.q), at.v, tau); });
-}
-
-template <class T>
-struct StepGradient {
-  State<T> next;
-  Matrix<T> A, B, E;  ///< By the state, the torques and the wrenches.
-};
-
-/// The integrator runs once to linearise each stage, and then once for each column on those linear dynamics.
-template <class T>
-StepGradient<T> step_gradient(const Robot<T>& robot, const State<T>& x, const Vector<T>& tau, const T& dt,
-                              Surroundings surroundings) {
-  using Gradient = AccelerationGradient<T>;
-  const Skeleton& skeleton = robot.skeleton;
-  const int nv = robot.nv();
-  std::vector<Gradient> stages;
-  const State<T> next = advance(skeleton, robot.settings.integrator, x, dt, [&](const State<T>& at) {
-    return stages.emplace_back(forward_dynamics_gradient(robot, at.q, at.v, tau, surroundings)).a;
-  });
-
-  const Sparsity sparsity = Sparsity::of_mass_matrix(skeleton);
-  const auto columns_by = [&](Matrix<T> Gradient::*input) {
-    const bool is_state = input == &Gradient::dq || input == &Gradient::dv;
-    const auto island = [&](int j) {
-      return input == &Gradient::df ? island_of(sparsity, stages[0].df.column(j)) : sparsity.island[j];
-    };
-    return parallel_for_by_island<T>(indices((stages[0].*input).columns), island, [&](const auto& row) {
-      const auto seed = [&](Matrix<T> Gradient::*of) {
-        return row.read([&](int j) { return input == of ? unit_vector<T>(nv, j) : Vector<T>(nv); });
-      };
-      const State<Dual<T>> start{moving_along(skeleton, x.q, seed(&Gradient::dq)), moving(x.v, seed(&Gradient::dv))};
-      auto stage = stages.begin();
-      const auto end =
-          advance(skeleton, robot.settings.integrator, start, Dual<T>(dt, {}), [&](const State<Dual<T>>& at) {
-            const bool is_first = stage == stages.begin();
-            const Gradient& linear = *stage++;
-            Vector<T> da =
-                row.read([&](int j) { return is_first || !is_state ? (linear.*input).column(j) : Vector<T>(nv); });
-            if (!is_first)
-              da = add_product(add_product(da, linear.dq, tangent_of(skeleton, at.q)), linear.dv,
-                               part_of(at.v, &Dual<T>::rate));
-            return moving(linear.a, da);
-          });
-      return concatenated(tangent_of(skeleton, end.q), part_of(end.v, &Dual<T>::rate));
-    });
-  };
-  const auto by_q = columns_by(&Gradient::dq);
-  return {next, Matrix<T>::from_columns(2 * nv, concatenated(by_q, columns_by(&Gradient::dv))),
-          Matrix<T>::from_columns(2 * nv, columns_by(&Gradient::dtau)),
-          Matrix<T>::from_columns(2 * nv, columns_by(&Gradient::df))};
 }
 
 /// The state after each step. Without `f_ext_path`, the robot's own wrenches are held throughout.
