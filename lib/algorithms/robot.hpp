@@ -13,9 +13,7 @@ using ir::indices, ir::parallel_for;
 /// The options that change what is computed.
 struct Settings {
   std::vector<Frame> frames;
-  ReferenceFrame reference_frame = ReferenceFrame::local_world_aligned;
-  Integrator integrator = Integrator::semi_implicit_euler;
-  bool precise = false;
+  KernelOptions options;  ///< Those that the identity does not hash by value are at their defaults.
 };
 
 /// A parameter is a constant, which folds, or an input of the kernel; the algorithms cannot tell which.

@@ -1,10 +1,11 @@
-// The C ABI: options by name. A new option is one row of a table here.
+// The C ABI: options by name.
 #include <array>
 #include <functional>
 #include <limits>
 #include <variant>
 
 #include "api/c_boundary.hpp"
+#include "dynjit/option_table.hpp"
 #include "support/names.hpp"
 
 struct dynjit_options {
@@ -66,55 +67,32 @@ struct OptionField {
   std::function<void(const OptionValue&)> assign;
 };
 
-std::vector<OptionField> model_fields(dynjit_options& options) {
-  ModelOptions& model = options.model;
-  return {
-      {"floating_base", model.floating_base},
-      {"gravity", model.gravity},
-      {"joint_order", model.joint_order},
-      {"locked_joints", options.locked_joints},
-      {"locked_positions", options.locked_positions},
-      {"armature", model.armature},
-      {"damping", model.damping},
-      {"friction", model.friction},
-      {"friction_velocity", model.friction_velocity},
-      {"uncouple_mimic", model.uncouple_mimic},
-      {"convention", model.convention},
-      {"lenient", model.lenient},
-      {"extra_frames", options.extra_frames},
-      {"extra_frame_links", options.extra_frame_links},
-      {"extra_frame_offsets", options.extra_frame_offsets},
-  };
-}
-
-std::vector<OptionField> kernel_fields(KernelOptions& kernel) {
-  return {
-      {"executor", kernel.executor.kind},
-      {"device", kernel.executor.device},
-      {"threads", kernel.executor.threads},
-      {"vector_unit", kernel.executor.vector_unit},
-      {"frames", kernel.frames},
-      {"reference_frame", kernel.reference_frame},
-      {"integrator", kernel.integrator},
-      {"f_ext", kernel.f_ext},
-      {"f_ext_path", kernel.f_ext_path},
-      {"parameters", kernel.parameters},
-      {"inertia_bodies", kernel.inertia_bodies},
-      {"outputs", kernel.outputs},
-      {"precise", kernel.precise},
-      {"tier", kernel.gpu.tier},
-      {"shared_budget", kernel.gpu.shared_budget},
-      {"samples_per_block", kernel.gpu.samples_per_block},
-      {"block_size", kernel.gpu.block_size},
-      {"expected_batch", kernel.gpu.expected_batch},
-      {"autotune", kernel.gpu.autotune},
-      {"first_batch", kernel.gpu.first_batch},
-  };
+/// C has no setter for a map or for frames, so each is set as parallel lists, which `model_options` joins.
+template <class Options>
+std::vector<OptionField> fields_of(Options& options, dynjit_options& lists) {
+  std::vector<OptionField> fields;
+  for_each_option<Options>([&](const OptionInfo& info, const char*, auto field) {
+    auto& value = field(options);
+    using Value = std::remove_reference_t<decltype(value)>;
+    if constexpr (std::is_same_v<Value, decltype(ModelOptions::locked_joints)>) {
+      if (&value != &lists.model.locked_joints) fail(Code::internal, "{} has no lists of its own in C", info.name);
+      fields.emplace_back(info.name, lists.locked_joints);
+      fields.emplace_back("locked_positions", lists.locked_positions);
+    } else if constexpr (std::is_same_v<Value, decltype(ModelOptions::extra_frames)>) {
+      fields.emplace_back(info.name, lists.extra_frames);
+      fields.emplace_back("extra_frame_links", lists.extra_frame_links);
+      fields.emplace_back("extra_frame_offsets", lists.extra_frame_offsets);
+    } else {
+      fields.emplace_back(info.name, value);
+    }
+  });
+  return fields;
 }
 
 void set_option(dynjit_options* options, const char* name, const OptionValue& value) {
   const bool for_model = non_null(options, "options")->for_model;
-  const std::vector<OptionField> fields = for_model ? model_fields(*options) : kernel_fields(options->kernel);
+  const std::vector<OptionField> fields =
+      for_model ? fields_of(options->model, *options) : fields_of(options->kernel, *options);
   std::vector<std::string> names(fields.size());
   std::transform(fields.begin(), fields.end(), names.begin(), [](const OptionField& field) { return field.name; });
   const OptionField& field =

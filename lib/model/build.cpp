@@ -8,6 +8,7 @@
 #include "model/joint_options.hpp"
 #include "model/limits.hpp"
 #include "support/names.hpp"
+#include "support/option_identity.hpp"
 
 namespace dynjit::model {
 namespace {
@@ -189,6 +190,7 @@ Tree build_tree(Description robot, const ModelOptions& options, Report& report) 
         {}, "no moving link has mass, so only kinematics is meaningful. For dynamics, give the links an <inertial>");
   }
   add_extra_frames(tree, options.extra_frames);
+  tree.set_options = hash_of_set_options(options);
   tree.warnings = report.warnings();
   return tree;
 }

@@ -13,6 +13,7 @@ Hash fingerprint(const Tree& tree) {
   }
   for (const JointInfo& joint : tree.joints) hasher.add(joint.q_index, joint.v_index, joint.nq, joint.nv);
   hasher.add(tree.gravity, tree.scalar_first, tree.armature, tree.damping, tree.friction, tree.friction_velocity);
+  if (tree.set_options) hasher.add(*tree.set_options);
   return hasher.hash();
 }
 

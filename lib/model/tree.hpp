@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -70,6 +71,9 @@ struct Tree {
   std::vector<double> damping;
   std::vector<double> friction;
   double friction_velocity = 0.01;
+
+  /// Of the options that are not known to act only through the numbers above.
+  std::optional<Hash> set_options;
 
   std::vector<std::string> warnings;
 };

@@ -3,6 +3,7 @@
 #include "request/parameters.hpp"
 #include "support/fail.hpp"
 #include "support/names.hpp"
+#include "support/option_identity.hpp"
 
 namespace dynjit::request {
 
@@ -71,8 +72,9 @@ void take_options(const KernelOptions& options, Request& request) {
     fail(Code::invalid_argument, "{} has no precise form; leave that option out, or use f64", request.name);
   }
   request.f_ext = options.f_ext;
-  request.settings.precise = options.precise;
-  if (request.has(kIntegrates)) request.settings.integrator = options.integrator;
+  KernelOptions& heeded = request.settings.options;
+  heeded = hashed_options(options);
+  if (!request.has(kIntegrates)) heeded.integrator = KernelOptions().integrator;
   std::vector<Frame> frames = frames_of(*request.skeleton, options.frames);
   if (options.f_ext || options.f_ext_path || request.has(kNeedsFrames)) {
     if (frames.empty()) {
@@ -82,7 +84,8 @@ void take_options(const KernelOptions& options, Request& request) {
                                 : "");
     }
     request.settings.frames = std::move(frames);
-    request.settings.reference_frame = options.reference_frame;
+  } else {
+    heeded.reference_frame = KernelOptions().reference_frame;
   }
   if (std::find(options.parameters.begin(), options.parameters.end(), "inertia") != options.parameters.end()) {
     request.inertia_bodies = bodies_of(*request.skeleton, options.inertia_bodies);
@@ -230,11 +233,12 @@ bool Request::has(Trait trait) const {
 
 Hash Request::identity() const {
   Hasher hasher;
-  hasher.add(model::fingerprint(skeleton->tree), name, settings.reference_frame, settings.integrator, settings.precise,
-             inertia_bodies, kept);
-  hasher.add(skeleton->linked_bodies(), settings.frames.size(), inputs.size());
+  hasher.add(model::fingerprint(skeleton->tree), name);
+  hash_standing_options(hasher, settings.options);
+  hasher.add(inertia_bodies, kept, skeleton->linked_bodies(), settings.frames.size(), inputs.size());
   for (const Frame& frame : settings.frames) hasher.add(frame.body, frame.given.rotation, frame.given.position);
   for (const ArrayInfo& input : inputs) hasher.add(input.name);
+  if (const auto set = hash_of_set_options(settings.options)) hasher.add(*set);
   return hasher.hash();
 }
 

@@ -1,6 +1,6 @@
 // The spellings of the public enumerations, in the order of their values.
 #include "dynjit/logging.hpp"
-#include "dynjit/options.hpp"
+#include "dynjit/option_table.hpp"
 #include "support/names.hpp"
 
 namespace dynjit {
@@ -29,6 +29,11 @@ const Spellings& spellings() {
 }  // namespace
 
 template <class Enum>
+const std::vector<std::string>& spellings_of() {
+  return spellings<Enum>().names;
+}
+
+template <class Enum>
 std::string_view name_of(Enum value) {
   const auto& [what, names] = spellings<Enum>();
   const auto index = static_cast<std::size_t>(value);
@@ -41,8 +46,9 @@ Enum parse(std::string_view name) {
   return static_cast<Enum>(index_of(spellings<Enum>().what, name, spellings<Enum>().names));
 }
 
-#define DYNJIT_SPELLED(Enum)               \
-  template std::string_view name_of(Enum); \
+#define DYNJIT_SPELLED(Enum)                                     \
+  template const std::vector<std::string>& spellings_of<Enum>(); \
+  template std::string_view name_of(Enum);                       \
   template Enum parse(std::string_view)  // NOLINT(bugprone-macro-parentheses): a type
 DYNJIT_SPELLED(Dtype);
 DYNJIT_SPELLED(ReferenceFrame);

@@ -1,4 +1,7 @@
-"""The keyword options of `load` and `Model.kernel`, and their way into the library."""
+"""The keyword options of `load` and `Model.kernel`, and their way into the library.
+
+The library's table of options defines them. The classes here repeat it for type checkers, and a test holds them to it.
+"""
 
 import numbers
 import sys
@@ -9,6 +12,8 @@ from typing import Any, Literal, TypedDict, TypeVar
 
 import numpy as np
 import numpy.typing as npt
+
+from dynjit import _native
 
 # The inputs that a method's keywords can add to its kernel.
 FORCES = ("f_ext", "f_ext_path")
@@ -66,7 +71,12 @@ class KernelOptions(MethodOptions, total=False):
     outputs: Sequence[str]
 
 
-_LISTS = frozenset(("joint_order", "armature", "frames", "inertia_bodies", "parameters", "outputs"))
+_LISTS = frozenset(
+    name
+    for defaults in (_native.ModelOptions(), _native.KernelOptions())
+    for name in dir(defaults)
+    if getattr(defaults, name) == []
+)
 _TYPES = {**ModelOptions.__annotations__, **KernelOptions.__annotations__}
 _FRAMES_FORM = "a mapping from a name to (link, xyz) or (link, xyz, rpy), with three numbers in xyz and rpy"
 _FORMS = {"gravity": "three numbers", "armature": "one number or nv numbers", "extra_frames": _FRAMES_FORM}

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "dynjit/cache.hpp"
+#include "dynjit/option_table.hpp"
 #include "messages.hpp"
 
 namespace dynjit::cli {
@@ -36,12 +37,18 @@ std::vector<std::string> comma_separated(const std::string& text) {
   return items;
 }
 
-void read_gravity(const std::string& text, std::array<double, 3>& gravity) {
+void read_vector(const std::string& text, std::array<double, 3>& xyz) {
   const std::vector<std::string> items = comma_separated(text);
-  if (items.size() != gravity.size()) {
+  if (items.size() != xyz.size()) {
     fail(Code::invalid_argument, "{} is not three numbers, such as 0,0,-9.81", in_quotes(text));
   }
-  std::transform(items.begin(), items.end(), gravity.begin(), parse_real);
+  std::transform(items.begin(), items.end(), xyz.begin(), parse_real);
+}
+
+double parse_positive(const std::string& text) {
+  const double number = parse_real(text);
+  if (number <= 0) fail(Code::invalid_argument, "{} is not above zero", in_quotes(text));
+  return number;
 }
 
 void read_lock(const std::string& text, std::map<std::string, double>& locked) {
@@ -64,6 +71,65 @@ ExtraFrame parse_extra_frame(const std::string& text) {
   std::transform(items.begin() + 1, items.begin() + 4, frame.xyz.begin(), parse_real);
   std::transform(items.begin() + 4, items.end(), frame.rpy.begin(), parse_real);
   return frame;
+}
+
+template <class Value>
+struct WithoutOptional : std::type_identity<Value> {};
+template <class Value>
+struct WithoutOptional<std::optional<Value>> : std::type_identity<Value> {};
+
+std::string flag_of(const OptionInfo& option) {
+  std::string flag = std::string("--") + (option.flag != nullptr ? option.flag : option.name);
+  std::ranges::replace(flag, '_', '-');
+  return flag;
+}
+
+template <class Number>
+Number parse_number(const std::string& text, NumberForm form) {
+  if constexpr (std::is_floating_point_v<Number>) {
+    return form == NumberForm::positive ? parse_positive(text) : parse_real(text);
+  } else {
+    constexpr Number kMost = std::numeric_limits<Number>::max();
+    if (form == NumberForm::bytes) return static_cast<Number>(std::min<std::uint64_t>(parse_byte_size(text), kMost));
+    return static_cast<Number>(parse_count(text, form == NumberForm::positive ? 1 : 0, kMost));
+  }
+}
+
+/// The option's type decides how its flag is read.
+template <class Target>
+void add_option_flag(Flags flags, const OptionInfo& option, Target& target) {
+  using Value = typename WithoutOptional<Target>::type;
+  const std::string flag = flag_of(option), help = option.help;
+  const auto shown = [&](const char* usual) { return option.placeholder != nullptr ? option.placeholder : usual; };
+  if constexpr (std::is_same_v<Value, bool>) {
+    flags.toggle(flag, target, help, !flag.starts_with("--no-"));
+  } else if constexpr (std::is_enum_v<Value>) {
+    std::string spellings;
+    for (const std::string& spelling : spellings_of<Value>()) spellings += (spellings.empty() ? "" : "|") + spelling;
+    flags.choice<Value>(flag, target, spellings, help);
+  } else if constexpr (std::is_arithmetic_v<Value>) {
+    flags.value(flag, shown(std::is_integral_v<Value> ? "N" : "X"), help,
+                [&target, form = option.form](const std::string& text) { target = parse_number<Value>(text, form); });
+  } else if constexpr (std::is_same_v<Value, std::array<double, 3>>) {
+    flags.value(flag, shown("X,Y,Z"), help, [&target](const std::string& text) { read_vector(text, target); });
+  } else if constexpr (std::is_same_v<Value, std::vector<double>>) {
+    flags.list(flag, shown("X,..."), help, [&target](const std::string& item) { target.push_back(parse_real(item)); });
+  } else if constexpr (std::is_same_v<Value, std::map<std::string, double>>) {
+    flags.list(flag, shown("JOINT[=POSITION],..."), help,
+               [&target](const std::string& item) { read_lock(item, target); });
+  } else if constexpr (std::is_same_v<Value, std::vector<ExtraFrame>>) {
+    const auto read = [&target](const std::string& text) { target.push_back(parse_extra_frame(text)); };
+    flags.value(flag, shown("NAME=LINK,X,Y,Z[,ROLL,PITCH,YAW]"), help, read)->take_all();
+  } else {
+    flags.names(flag, target, help);
+  }
+}
+
+template <class Options>
+void add_option_flags(CLI::App& command, Options& options) {
+  for_each_option<Options>([&](const OptionInfo& option, const char* title, auto field) {
+    if (option.has_flag) add_option_flag(Flags(command, title), option, field(options));
+  });
 }
 
 }  // namespace
@@ -114,70 +180,15 @@ CLI::Option* Flags::names(const std::string& name, std::vector<std::string>& tar
 
 CLI::Option* Flags::positive(const std::string& name, double& target, const std::string& type,
                              const std::string& help) {
-  return value(name, type, help, [&target](const std::string& text) {
-    target = parse_real(text);
-    if (target <= 0) fail(Code::invalid_argument, "{} is not above zero", in_quotes(text));
-  });
+  return value(name, type, help, [&target](const std::string& text) { target = parse_positive(text); });
 }
 
-void add_model_flags(CLI::App& command, ModelOptions& options) {
-  Flags flags(command, "Robot");
-  flags.toggle("--floating-base", options.floating_base, "Add a free joint at the root, unless the file has one");
-  flags.value("--gravity", "X,Y,Z", "In the world frame (default 0,0,-9.81)",
-              [&](const std::string& text) { read_gravity(text, options.gravity); });
-  flags.names("--joint-order", options.joint_order, "The order of the joints in q and v");
-  flags.list("--lock", "JOINT[=POSITION],...", "Weld these joints, at zero by default",
-             [&](const std::string& item) { read_lock(item, options.locked_joints); });
-  flags.list("--armature", "X,...", "Rotor inertias: nv values, or one for every hinge and slide",
-             [&](const std::string& item) { options.armature.push_back(parse_real(item)); });
-  flags.toggle("--damping", options.damping, "Apply the file's viscous damping");
-  flags.toggle("--friction", options.friction, "Apply the file's Coulomb friction, smoothed");
-  flags.positive("--friction-velocity", options.friction_velocity, "V", "The width of that smoothing (default 0.01)");
-  flags.toggle("--uncouple-mimic", options.uncouple_mimic, "Give each mimic joint a coordinate of its own");
-  flags.choice<Convention>("--convention", options.convention, "pinocchio|mujoco", "The layout of free joints");
-  flags.toggle("--lenient", options.lenient,
-               "Skip, with a warning each, the defects that other URDF readers pass over");
-  flags
-      .value("--extra-frame", "NAME=LINK,X,Y,Z[,ROLL,PITCH,YAW]", "Add a frame at an offset from a link",
-             [&](const std::string& text) { options.extra_frames.push_back(parse_extra_frame(text)); })
-      ->take_all();
-}
+void add_model_flags(CLI::App& command, ModelOptions& options) { add_option_flags(command, options); }
 
 void add_kernel_flags(CLI::App& command, Request& request) {
-  KernelOptions& options = request.kernel;
-  Flags kernel(command, "Kernel");
-  kernel.choice<Dtype>("--dtype", request.dtype, "f32|f64", "The precision (default f32)");
-  kernel.names("--frames", options.frames, "Links, for the frame algorithms and for f_ext");
-  kernel.choice<ReferenceFrame>("--reference-frame", options.reference_frame, "local_world_aligned|local|world",
-                                "Of frame quantities and of f_ext");
-  kernel.choice<Integrator>("--integrator", options.integrator, "semi_implicit_euler|euler|midpoint|rk4",
-                            "For the stepping algorithms");
-  kernel.toggle("--f-ext", options.f_ext, "Add the input f_ext: one wrench on each frame");
-  kernel.toggle("--f-ext-path", options.f_ext_path, "Add a rollout's input f_ext_path: such wrenches for each step");
-  kernel.names("--parameters", options.parameters, "Make inputs of inertia, armature, damping, friction or gravity");
-  kernel.names("--inertia-bodies", options.inertia_bodies, "The links that the input inertia covers (default all)");
-  kernel.names("--outputs", options.outputs, "Compute only these outputs, in this order");
-  kernel.toggle("--precise", options.precise, "Forward and step gradients: more digits for more operations");
-
-  Flags executor(command, "Executor");
-  executor.choice<ExecutorKind>("--executor", options.executor.kind, "auto|cuda|cpu|reference",
-                                "auto takes the GPU where one works, else the CPU");
-  executor.count("--device", options.executor.device, 0, "The CUDA ordinal (default 0)");
-  executor.count("--threads", options.executor.threads, 0, "The most CPU threads (default 0: one per core)");
-  executor.choice<VectorUnit>("--vector-unit", options.executor.vector_unit, "auto|avx2|avx512",
-                              "The CPU executor's instructions");
-
-  Flags layout(command, "GPU layout, which never changes a result");
-  layout.choice<Tier>("--tier", options.gpu.tier, "shared|lite|minimal", "Shared memory: all there is, 48 KB or none");
-  layout.value("--shared-budget", "BYTES", "Less shared memory than the tier's, such as 16K",
-               [&](const std::string& text) {
-                 options.gpu.shared_budget =
-                     static_cast<std::int64_t>(std::min<std::uint64_t>(parse_byte_size(text), INT64_MAX));
-               });
-  layout.count("--samples-per-block", options.gpu.samples_per_block, 0, "1, 2, 4, 8, 16 or 32");
-  layout.count("--block-size", options.gpu.block_size, 0, "Threads in a block");
-  layout.count("--expected-batch", options.gpu.expected_batch, 0, "Takes the layout of this batch for every batch");
-  layout.toggle("--no-autotune", options.gpu.autotune, "Do not time block sizes when preparing the kernel", false);
+  Flags(command, OptionTable<KernelOptions>::kTitle)
+      .choice<Dtype>("--dtype", request.dtype, "f32|f64", "The precision (default f32)");
+  add_option_flags(command, request.kernel);
 }
 
 }  // namespace dynjit::cli

@@ -52,7 +52,7 @@ std::vector<Force<T>> body_forces(const Robot<T>& robot, const JointPoses<T>& X_
   std::vector<Force<T>> F(robot.body_count());
   if (!robot.f_ext.empty()) {
     const Kinematics<T> k = kinematics(robot, X_PB, Axes::of_world);
-    const ReferenceFrame reference = robot.settings.reference_frame;
+    const ReferenceFrame reference = robot.settings.options.reference_frame;
     for (std::size_t i = 0; i < robot.f_ext.size(); ++i) {
       const Frame& frame = robot.settings.frames[i];
       if (frame.body == kWorld) continue;

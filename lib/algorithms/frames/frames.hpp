@@ -46,7 +46,7 @@ Motion<T> column_rate(ReferenceFrame reference, const Motion<T>& S, const Motion
 template <class T, class Visit>
 void for_each_column_rate(const Robot<T>& robot, const std::vector<JacobianColumn<T>>& columns, const Vector<T>& v,
                           Visit visit) {
-  const ReferenceFrame reference = robot.settings.reference_frame;
+  const ReferenceFrame reference = robot.settings.options.reference_frame;
   const int count = static_cast<int>(columns.size());
   std::vector<Motion<T>> head(count + 1), tail(count + 1);  // The motion from the columns before n, and from n on.
   for (int n = 0, m = count - 1; n < count; ++n, --m) {
@@ -107,13 +107,13 @@ Matrix<T> frame_jacobian(const Robot<T>& robot, const JointPoses<T>& X_PB, Refer
 
 template <class T>
 Matrix<T> frame_jacobian(const Robot<T>& robot, const JointPoses<T>& X_PB) {
-  return frame_jacobian(robot, X_PB, robot.settings.reference_frame);
+  return frame_jacobian(robot, X_PB, robot.settings.options.reference_frame);
 }
 
 template <class T>
 Matrix<T> frame_jacobian_dot(const Robot<T>& robot, const JointPoses<T>& X_PB, const Vector<T>& v) {
   FrameRows<T> Jdot(robot, robot.nv());
-  for_each_jacobian(robot, X_PB, robot.settings.reference_frame, [&](int f, const auto& columns) {
+  for_each_jacobian(robot, X_PB, robot.settings.options.reference_frame, [&](int f, const auto& columns) {
     for_each_column_rate(robot, columns, v,
                          [&](const auto& column, const Motion<T>& rate) { Jdot.add(f, column.dof.coordinate, rate); });
   });
@@ -123,12 +123,12 @@ Matrix<T> frame_jacobian_dot(const Robot<T>& robot, const JointPoses<T>& X_PB, c
 template <class T>
 Matrix<T> frame_hessian(const Robot<T>& robot, const JointPoses<T>& X_PB) {
   FrameRows<T> dJ_dq(robot, robot.nv() * robot.nv());
-  for_each_jacobian(robot, X_PB, robot.settings.reference_frame, [&](int f, const auto& columns) {
+  for_each_jacobian(robot, X_PB, robot.settings.options.reference_frame, [&](int f, const auto& columns) {
     for (const auto& [j, S_j] : columns) {
       for (const auto& [k, S_k] : columns) {
         const bool is_before = k.body <= j.body;
         dJ_dq.add(f, j.coordinate * robot.nv() + k.coordinate,
-                  column_rate(robot.settings.reference_frame, S_j, is_before ? S_k : Motion<T>{},
+                  column_rate(robot.settings.options.reference_frame, S_j, is_before ? S_k : Motion<T>{},
                               is_before ? Motion<T>{} : S_k));
       }
     }

@@ -11,10 +11,10 @@ Vector<T> operational_space_inertia(const Robot<T>& robot, const JointPoses<T>& 
   const Factor<T> factor = articulated_factor(robot, X_PB);
   // About a distant origin the mobility is too ill-conditioned to invert, so that is done at the frame.
   const auto is_near = [&](const Frame& frame) { return robot.skeleton.stays_near_origin(frame.body); };
-  const bool needs_shift =
-      robot.settings.reference_frame == ReferenceFrame::world && !std::ranges::all_of(robot.settings.frames, is_near);
-  const Matrix<T> J =
-      frame_jacobian(robot, X_PB, needs_shift ? ReferenceFrame::local_world_aligned : robot.settings.reference_frame);
+  const bool needs_shift = robot.settings.options.reference_frame == ReferenceFrame::world &&
+                           !std::ranges::all_of(robot.settings.frames, is_near);
+  const Matrix<T> J = frame_jacobian(
+      robot, X_PB, needs_shift ? ReferenceFrame::local_world_aligned : robot.settings.options.reference_frame);
   const FramePoses<T> poses = needs_shift ? frame_pose(robot, X_PB) : FramePoses<T>{};
   Vector<T> Lambda;
   for (int first_row = 0; first_row < J.rows; first_row += 6) {

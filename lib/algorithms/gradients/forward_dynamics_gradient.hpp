@@ -103,7 +103,7 @@ AccelerationGradient<T> forward_dynamics_gradient(const Robot<T>& robot, const V
 
   AccelerationGradient<T> gradient{a, dtau.dq, dtau.dv, inverse, dtau.df};
   solve_negated(factor, {&gradient.df}, {indices(gradient.df.columns)});
-  if (robot.settings.precise) {
+  if (robot.settings.options.precise) {
     differentiate_recursion(robot, q, v, tau, factor.sparsity, gradient);
   } else {
     solve_negated(factor, {&gradient.dq, &gradient.dv}, factor.sparsity.by_limb());

@@ -48,7 +48,7 @@ void fill_gradient(const Robot<T>& robot, const Sensitivity<T>& s, Matrix<T>& by
 /// tau falls by J^T f, so its derivative falls by f . dJ/dq. This is `column_rate` with f moved inside.
 template <class T>
 void add_wrench_terms(const Robot<T>& robot, const JointPoses<T>& X_PB, TorqueGradient<T>& gradient) {
-  const ReferenceFrame reference = robot.settings.reference_frame;
+  const ReferenceFrame reference = robot.settings.options.reference_frame;
   gradient.df = Matrix<T>(robot.nv(), 6 * static_cast<int>(robot.f_ext.size()));
   for_each_jacobian(robot, X_PB, reference, [&](int f, const auto& columns) {
     for (const auto& [i, S_i] : columns) {

@@ -45,7 +45,7 @@ State<T> advance(const Skeleton& skeleton, Integrator integrator, const State<T>
 
 template <class T>
 State<T> step(const Robot<T>& robot, const State<T>& x, const Vector<T>& tau, const T& dt) {
-  return advance(robot.skeleton, robot.settings.integrator, x, dt,
+  return advance(robot.skeleton, robot.settings.options.integrator, x, dt,
                  [&](const State<T>& at) { return forward_dynamics(robot, joint_poses(robot, at.q), at.v, tau); });
 }
 

@@ -18,7 +18,7 @@ class LinearisedStep {
  public:
   LinearisedStep(const Robot<T>& robot, const State<T>& x, const Vector<T>& tau, const T& dt, Surroundings surroundings)
       : robot_(robot), x_(x), dt_(dt), sparsity_(Sparsity::of_mass_matrix(robot.skeleton)) {
-    next_ = advance(robot.skeleton, robot.settings.integrator, x, dt, [&](const State<T>& at) {
+    next_ = advance(robot.skeleton, robot.settings.options.integrator, x, dt, [&](const State<T>& at) {
       return stages_.emplace_back(forward_dynamics_gradient(robot, at.q, at.v, tau, surroundings)).a;
     });
   }
@@ -50,7 +50,8 @@ class LinearisedStep {
                                moving(x_.v, nudge(input == StepInput::v, entry))};
     std::size_t stage = 0;
     const auto accelerate = [&](const State<Dual<T>>& at) { return acceleration(stage++, at, input, entry); };
-    const State<Dual<T>> end = advance(skeleton, robot_.settings.integrator, start, Dual<T>(dt_, {}), accelerate);
+    const State<Dual<T>> end =
+        advance(skeleton, robot_.settings.options.integrator, start, Dual<T>(dt_, {}), accelerate);
     return concatenated(tangent_of(skeleton, end.q), part_of(end.v, &Dual<T>::rate));
   }
 
