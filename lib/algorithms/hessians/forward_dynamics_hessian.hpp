@@ -12,7 +12,7 @@ namespace dynjit::algo {
 /// it is the gradient of inverse dynamics at rest, with x as the acceleration.
 template <class T>
 std::vector<std::vector<Vector<T>>> mass_derivative_products(const Robot<T>& robot, const Sensitivity<T>& s,
-                                                             const Sparsity& sparsity,
+                                                             const Islands& islands,
                                                              const std::vector<Vector<T>>& vectors) {
   struct Split {
     Motion<T> above;  // The acceleration from the joints above a body.
@@ -23,8 +23,7 @@ std::vector<std::vector<Vector<T>>> mass_derivative_products(const Robot<T>& rob
   for (int d = 0; d < robot.dof_count(); ++d) unit_force[d] = s.subtree[skeleton.dofs[d].body].I * s.k.S[d];
 
   const std::vector<int> table = indices(vectors.size());
-  const auto island = [&](int x) { return island_of(sparsity, vectors[x]); };
-  const auto splits = parallel_for_by_island<T>(table, island, [&](const auto& row) {
+  const auto splits = parallel_for<T>(table, [&](const auto& row) {
     const Vector<T> x = row.at(vectors);
     const std::vector<Motion<T>> A = body_velocities(robot, s.k, x);
     std::vector<Split> split(robot.body_count());
@@ -37,12 +36,14 @@ std::vector<std::vector<Vector<T>>> mass_derivative_products(const Robot<T>& rob
     return split;
   });
 
+  std::vector<Islands::Set> touched(vectors.size());
+  for (const int x : table) touched[x] = islands.touched_by(vectors[x]);
   std::vector<std::vector<Vector<T>>> products(robot.nv(),
                                                std::vector<Vector<T>>(vectors.size(), Vector<T>(robot.nv())));
   for (int k = 0; k < robot.dof_count(); ++k) {
     const int B = skeleton.dofs[k].body;
     if (skeleton.bodies[B].parent == kWorld) continue;  // Moving a root leaves M as it is.
-    const auto terms = parallel_for_by_island<T>(table, island, [&](const auto& row) {
+    const auto terms = parallel_for<T>(table, [&](const auto& row) {
       const Split split = row.read([&](int x) { return splits[x][B]; });
       const Motion<T> w = cross(split.above, s.k.S[k]);
       const Force<T> response = cross(s.k.S[k], split.below + s.subtree[B].I * split.above) + s.subtree[B].I * w;
@@ -55,8 +56,12 @@ std::vector<std::vector<Vector<T>>> mass_derivative_products(const Robot<T>& rob
       }
       return product;
     });
-    auto& totals = products[skeleton.dofs[k].coordinate];
-    for (const int x : table) totals[x] = add_scaled(totals[x], 1, terms[x]);
+    // A joint changes only its own island's block of M.
+    const int coordinate = skeleton.dofs[k].coordinate;
+    auto& totals = products[coordinate];
+    for (const int x : table) {
+      if (touched[x].contains(islands.of(coordinate))) totals[x] = add_scaled(totals[x], 1, terms[x]);
+    }
   }
   return products;
 }
@@ -76,18 +81,21 @@ void solve_tensor(Factor<T> factor, Terms terms, Commute commute, Matrix<T>& ten
     }
   }
   factor.inverse_pivot = scaled(-1, factor.inverse_pivot);
-  const auto island = [&](Column c) { return factor.sparsity.island[c.j]; };
-  const auto solved = parallel_for_by_island<T>(table, island, [&](const auto& row) {
+  const auto solved = parallel_for<T>(table, [&](const auto& row) {
     Vector<T> total(nv);
     for (std::size_t n = 0; n < std::tuple_size_v<decltype(terms(0, 0))>; ++n) {
       total = add_scaled(total, 1, row.read([&](Column c) { return terms(c.j, c.k)[n]; }));
     }
     return factor.solve(total);
   });
+  const Islands islands(factor.sparsity);
   for (std::size_t n = 0; n < table.size(); ++n) {
     const auto [j, k] = table[n];
-    tensor.set_column(j * nv + k, solved[n]);
-    if (commute(j, k)) tensor.set_column(k * nv + j, solved[n]);
+    Islands::Set reached;
+    for (const Vector<T>& term : terms(j, k)) reached = islands.touched_by(term, std::move(reached));
+    const Vector<T> column = islands.confine(solved[n], reached);
+    tensor.set_column(j * nv + k, column);
+    if (commute(j, k)) tensor.set_column(k * nv + j, column);
   }
 }
 
@@ -106,7 +114,7 @@ Hessian<T> forward_dynamics_hessian(const Robot<T>& robot, const Vector<T>& q, c
   for (const Matrix<T>* matrix : {&da.dq, &da.dv, &da.dtau}) {
     for (int j = 0; j < nv; ++j) columns.push_back(matrix->column(j));
   }
-  const auto M_k = mass_derivative_products(robot, s, factor.sparsity, columns);
+  const auto M_k = mass_derivative_products(robot, s, Islands(factor.sparsity), columns);
 
   std::vector<int> joint_of(nv);
   for (const Dof& dof : robot.skeleton.dofs) joint_of[dof.coordinate] = dof.body;
@@ -151,9 +159,12 @@ Hessian<T> forward_dynamics_hessian_contracted(const Robot<T>& robot, const Join
   std::vector<int> table = indices(nv);
   std::erase_if(table, [&](int k) { return is_folded_zero(y[k]); });
   const auto times_y = [&](const Matrix<T>& gradient) {
-    const auto island = [&](int k) { return factor.sparsity.island[k]; };
-    return parallel_for_by_island<T>(table, island,
-                                     [&](const auto& row) { return transposed_product(gradient, row.at(y)); });
+    auto products = parallel_for<T>(table, [&](const auto& row) { return transposed_product(gradient, row.at(y)); });
+    Islands islands(factor.sparsity);
+    islands.join_by(gradient);
+    for (std::size_t n = 0; n < table.size(); ++n)
+      products[n] = islands.confine(products[n], islands.touched_by(y[table[n]]));
+    return products;
   };
   const auto by_q = times_y(dtau.dq), by_v = times_y(dtau.dv);
 

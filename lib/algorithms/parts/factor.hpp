@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "algorithms/parts/islands.hpp"
+#include "ir/trace/parallel_for.hpp"
 
 namespace dynjit::algo {
 
@@ -80,14 +81,16 @@ struct Factor {
     return x;
   }
 
-  /// Replaces each column with M^-1 times it, in one loop for each island.
+  /// Replaces each column with M^-1 times it, in one loop.
   void solve_in_place(std::vector<Vector<T>>& columns) const {
     std::vector<int> wanted = ir::indices(columns.size());
     std::erase_if(wanted, [&](int j) { return is_folded_zero(columns[j]); });
-    const auto island = [&](int j) { return island_of(sparsity, columns[j]); };
-    const auto solved =
-        parallel_for_by_island<T>(wanted, island, [&](const auto& row) { return solve(row.at(columns)); });
-    for (std::size_t n = 0; n < wanted.size(); ++n) columns[wanted[n]] = solved[n];
+    const auto solved = ir::parallel_for<T>(wanted, [&](const auto& row) { return solve(row.at(columns)); });
+    const Islands islands(sparsity);
+    for (std::size_t n = 0; n < wanted.size(); ++n) {
+      Vector<T>& column = columns[wanted[n]];
+      column = islands.confine(solved[n], islands.touched_by(column));
+    }
   }
 
   /// M^-1, exactly symmetric.

@@ -8,7 +8,7 @@ namespace dynjit::algo {
 
 Sparsity Sparsity::of_mass_matrix(const Skeleton& skeleton) {
   const int nv = skeleton.tree.nv;
-  Sparsity result{{}, std::vector<std::vector<int>>(nv), std::vector<int>(nv), std::vector<int>(nv)};
+  Sparsity result{{}, std::vector<std::vector<int>>(nv), std::vector<int>(nv)};
   std::vector<int> rank(nv, -1);
   for (const Dof& dof : skeleton.dofs) {
     if (rank[dof.coordinate] >= 0) continue;
@@ -30,14 +30,11 @@ Sparsity Sparsity::of_mass_matrix(const Skeleton& skeleton) {
     rows[*nearest].insert(rows[row].begin(), nearest);
     for (const int earlier : rows[row]) result.above[result.order[row]].push_back(result.order[earlier]);
   }
-  int islands = 0;
-  for (const int i : result.order)
-    result.island[i] = result.above[i].empty() ? islands++ : result.island[result.above[i][0]];
   return result;
 }
 
 Sparsity Sparsity::dense(int size) {
-  Sparsity result{.limb = std::vector<int>(size), .island = std::vector<int>(size)};
+  Sparsity result{.limb = std::vector<int>(size)};
   for (int i = 0; i < size; ++i) {
     result.above.push_back(result.order);
     result.order.push_back(i);

@@ -15,7 +15,6 @@ struct Sparsity {
   std::vector<int> order;
   std::vector<std::vector<int>> above;  ///< By coordinate: the earlier ones in its row of L, in order.
   std::vector<int> limb;                ///< By coordinate.
-  std::vector<int> island;              ///< By coordinate. The matrix ties no coordinate to one of another island.
 
   /// A tree has no fill-in; mimic joints that couple two branches add some.
   static Sparsity of_mass_matrix(const Skeleton& skeleton);

@@ -17,21 +17,23 @@ template <class T>
 class LinearisedStep {
  public:
   LinearisedStep(const Robot<T>& robot, const State<T>& x, const Vector<T>& tau, const T& dt, Surroundings surroundings)
-      : robot_(robot), x_(x), dt_(dt), sparsity_(Sparsity::of_mass_matrix(robot.skeleton)) {
+      : robot_(robot), x_(x), dt_(dt), islands_(Sparsity::of_mass_matrix(robot.skeleton)) {
     next_ = advance(robot.skeleton, robot.settings.options.integrator, x, dt, [&](const State<T>& at) {
       return stages_.emplace_back(forward_dynamics_gradient(robot, at.q, at.v, tau, surroundings)).a;
     });
+    for (const AccelerationGradient<T>& stage : stages_) {
+      for (const Matrix<T>* matrix : {&stage.dq, &stage.dv, &stage.dtau}) islands_.join_by(*matrix);
+    }
   }
 
   const State<T>& next() const { return next_; }
 
   /// For each entry of the input, the derivative of the next state: of q in its tangent, then of v.
   std::vector<Vector<T>> columns(StepInput input) const {
-    const Matrix<T>& first = derivative(stages_[0], input);
-    const auto island = [&](int j) {
-      return input == StepInput::f_ext ? island_of(sparsity_, first.column(j)) : sparsity_.island[j];
-    };
-    return parallel_for_by_island<T>(indices(first.columns), island, [&](const Entry& j) { return column(input, j); });
+    const std::vector<int> entries = indices(derivative(stages_[0], input).columns);
+    auto result = parallel_for<T>(entries, [&](const Entry& entry) { return column(input, entry); });
+    for (const int j : entries) result[j] = islands_.confine(result[j], islands_reached_by(input, j));
+    return result;
   }
 
  private:
@@ -42,6 +44,14 @@ class LinearisedStep {
     if (input == StepInput::q) return stage.dq;
     if (input == StepInput::v) return stage.dv;
     return input == StepInput::tau ? stage.dtau : stage.df;
+  }
+
+  Islands::Set islands_reached_by(StepInput input, int j) const {
+    if (input != StepInput::f_ext) return {islands_.of(j)};
+    Islands::Set reached;
+    for (const AccelerationGradient<T>& stage : stages_)
+      reached = islands_.touched_by(stage.df.column(j), std::move(reached));
+    return reached;
   }
 
   Vector<T> column(StepInput input, const Entry& entry) const {
@@ -80,7 +90,7 @@ class LinearisedStep {
   const Robot<T>& robot_;
   State<T> x_, next_;
   T dt_;
-  Sparsity sparsity_;
+  Islands islands_;
   std::vector<AccelerationGradient<T>> stages_;
 };
 
