@@ -29,6 +29,50 @@ TEST_CASE("350 joints load, compile and run on a 512 KB stack, branching or in o
   CHECK(errors[2] < 1e-6);
 }
 
+/// A trunk with a short and a long branch, then a chain of its own from the world. Most joints lie deep.
+Model deep_tree(ModelOptions options) {
+  RandomRobotWriter writer(7);
+  for (int j = 0; j < 90; ++j) {
+    const int parent = j == 50 ? 37 : j == 53 ? 50 : j == 87 ? 0 : j;
+    writer.add_joint("joint" + std::to_string(10 + j), j % 9 == 4 ? "prismatic" : "revolute", parent, false);
+    options.joint_order.insert(options.joint_order.begin(), "joint" + std::to_string(10 + j));
+  }
+  return Model::from_string(writer.urdf("deep"), options);
+}
+
+TEST_CASE("a deep tree's solves invert its mass matrix and its inverse dynamics") {
+  const bool floats = GENERATE(false, true);
+  const Subject robot(deep_tree({.floating_base = floats, .armature = {0.1}}), {.frames = {"link86"}, .f_ext = true});
+  const std::size_t nv = robot.model.nv();
+  const Named x = robot.sample(1);
+  Named forward = robot("forward_dynamics_gradient", x);
+  Named inverse = robot("inverse_dynamics_gradient+mass_matrix", with(x, "a", forward["a"]));
+  CHECK(forward["da_dtau"] == transposed(forward["da_dtau"], nv));
+  CHECK(error_of(product(inverse["M"], forward["da_dtau"], nv), identity(nv)) < 1e-9);
+  for (const std::string by : {"_dq", "_dv", "_df"}) {
+    Numbers negated = inverse["dtau" + by];
+    for (double& entry : negated) entry = -entry;
+    CHECK(error_of(product(inverse["M"], forward["da" + by], nv), negated) < 1e-9);
+  }
+
+  Named frame = robot("operational_space_inertia+frame_jacobian+gravity_torque", x);
+  const Numbers mobility = product(product(frame["J"], forward["da_dtau"], nv), transposed(frame["J"], nv), nv);
+  CHECK(error_of(product(frame["Lambda"], mobility, 6), identity(6)) < 1e-9);
+}
+
+TEST_CASE("a deep tree keeps the zeros between its islands when an input is not finite") {
+  const Subject robot(deep_tree({}));
+  const int nv = robot.model.nv();
+  const Named gradient = robot("forward_dynamics_gradient", with(robot.sample(1), "q", Numbers(nv, NAN)));
+  for (const char* name : {"da_dq", "da_dv", "da_dtau"}) {
+    CAPTURE(name);
+    // The order is reversed, so the first three coordinates are the separate chain.
+    CHECK(gradient.at(name)[3] == 0);
+    CHECK(gradient.at(name)[3 * nv] == 0);
+    CHECK(std::isnan(gradient.at(name)[3 * nv + 4]));
+  }
+}
+
 TEST_CASE("a kernel with too many values or arrays is refused before it is traced") {
   const Model large = Model::from_string(branching_urdf(350));
   const KernelOptions untraced = {.executor = Executor::reference(), .frames = {"link7"}};

@@ -84,19 +84,24 @@ Factor<T> articulated_factor(const Robot<T>& robot, const JointPoses<T>& X_PB) {
   if (skeleton.has_mimic) return mass_factor(robot, X_PB);
   const Articulation<T> articulation = articulate(robot, X_PB);
   const Kinematics<T> k = kinematics(robot, X_PB, Axes::of_anchor);
-  Matrix<T> L(robot.nv(), robot.nv());
+  Sparsity sparsity = Sparsity::of_mass_matrix(skeleton);
+  const bool is_deep = Sweeps<T>::suit(sparsity);
+  Matrix<T> L(robot.nv(), is_deep ? 0 : robot.nv());
   Vector<T> inverse_pivot(robot.nv());
+  std::vector<Motion<T>> S(robot.nv());
+  std::vector<Force<T>> gain(robot.nv());
   robot.root_to_leaves([&](int B, const Body& body) {
     for (int d = body.first_dof; d < body.end_dof; ++d) {
       const int i = skeleton.dofs[d].coordinate;
-      const Force<T> gain = k.X_AB[B] * articulation.gain[d];
+      S[i] = k.S[d];
+      gain[i] = k.X_AB[B] * articulation.gain[d];
       inverse_pivot[i] = articulation.inverse_pivot[d];
-      for (const int e : skeleton.support(B)) {
-        if (e < d) L(i, skeleton.dofs[e].coordinate) = dot(k.S[e], gain);
-      }
+      if (is_deep) continue;
+      for (const int j : sparsity.above[i]) L(i, j) = dot(S[j], gain[i]);
     }
   });
-  return {Sparsity::of_mass_matrix(skeleton), std::move(L), std::move(inverse_pivot)};
+  if (is_deep) return {sparsity, Sweeps<T>(sparsity, std::move(S), std::move(gain)), std::move(inverse_pivot)};
+  return {std::move(sparsity), std::move(L), std::move(inverse_pivot)};
 }
 
 }  // namespace dynjit::algo

@@ -106,7 +106,7 @@ AccelerationGradient<T> forward_dynamics_gradient(const Robot<T>& robot, const V
   if (robot.settings.options.precise) {
     differentiate_recursion(robot, q, v, tau, factor.sparsity, gradient);
   } else {
-    solve_negated(factor, {&gradient.dq, &gradient.dv}, factor.sparsity.by_limb());
+    solve_negated(factor, {&gradient.dq, &gradient.dv}, factor.like_columns());
   }
   if (surroundings == Surroundings::free_space) use_free_fall(robot, X_PB, v, gradient);
   return gradient;

@@ -2,14 +2,17 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 
 #include "algorithms/parts/islands.hpp"
+#include "algorithms/parts/sweeps.hpp"
 #include "ir/trace/parallel_for.hpp"
 
 namespace dynjit::algo {
 
 /// L is kept as R C: R has its entries inside each chain, and C ties a chain to the coordinates above it. A chain with
-/// nothing on its right-hand side then follows from those coordinates by C alone.
+/// nothing on its right-hand side then follows from those coordinates by C alone. A deep tree has `Sweeps` in their
+/// place.
 template <class T>
 struct Factor {
   Sparsity sparsity;
@@ -31,6 +34,9 @@ struct Factor {
     }
     ir::enter_strand<T>(0);
   }
+
+  Factor(Sparsity pattern, Sweeps<T> L, Vector<T> inverse_pivots)
+      : sparsity(std::move(pattern)), inverse_pivot(std::move(inverse_pivots)), sweeps_(std::move(L)) {}
 
   /// Of a symmetric matrix with this sparsity. Each row gathers from those below it, so limbs stay independent.
   static Factor of(Matrix<T> M, Sparsity sparsity) {
@@ -54,6 +60,7 @@ struct Factor {
 
   /// L^-T x.
   Vector<T> eliminate(Vector<T> x) const {
+    if (sweeps_) return sweeps_->eliminate({x})[0];
     for (auto chain = chains_.rbegin(); chain != chains_.rend(); ++chain) {
       const std::vector<int>& members = chain->members;
       for (const int i : members) {
@@ -68,6 +75,7 @@ struct Factor {
 
   /// M^-1 b.
   Vector<T> solve(const Vector<T>& b) const {
+    if (sweeps_) return sweeps_->solve({b}, inverse_pivot)[0];
     Vector<T> x = eliminate(b);
     for (const auto& [members, above] : chains_) {
       for (auto i = members.begin(); i != members.end(); ++i) {
@@ -81,8 +89,17 @@ struct Factor {
     return x;
   }
 
+  /// Coordinates whose columns are best solved together. Sweeps find each column's zeros themselves.
+  std::vector<std::vector<int>> like_columns() const {
+    return sweeps_ ? std::vector<std::vector<int>>{sparsity.order} : sparsity.by_limb();
+  }
+
   /// Replaces each column with M^-1 times it, in one loop.
   void solve_in_place(std::vector<Vector<T>>& columns) const {
+    if (sweeps_) {
+      columns = sweeps_->solve(std::move(columns), inverse_pivot);
+      return;
+    }
     std::vector<int> wanted = ir::indices(columns.size());
     std::erase_if(wanted, [&](int j) { return is_folded_zero(columns[j]); });
     const auto solved = ir::parallel_for<T>(wanted, [&](const auto& row) { return solve(row.at(columns)); });
@@ -96,9 +113,9 @@ struct Factor {
   /// M^-1, exactly symmetric.
   Matrix<T> inverse() const {
     constexpr std::size_t kMostStraightProducts = 40'000;
-    std::size_t entries = 0;
-    for (const std::vector<int>& row : sparsity.above) entries += row.size();
-    return entries * sparsity.size() / 2 <= kMostStraightProducts ? inverse_by_recurrence() : inverse_by_solves();
+    if (sweeps_) return sweeps_->inverse(inverse_pivot);
+    const bool is_short = sparsity.entries() * sparsity.size() / 2 <= kMostStraightProducts;
+    return is_short ? inverse_by_recurrence() : inverse_by_solves();
   }
 
  private:
@@ -158,6 +175,7 @@ struct Factor {
 
   std::vector<Chain> chains_;
   Matrix<T> RC_;  ///< Both factors, which share no entry but their diagonal of ones.
+  std::optional<Sweeps<T>> sweeps_;
 };
 
 }  // namespace dynjit::algo

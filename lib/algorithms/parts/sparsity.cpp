@@ -42,6 +42,12 @@ Sparsity Sparsity::dense(int size) {
   return result;
 }
 
+std::size_t Sparsity::entries() const {
+  std::size_t count = 0;
+  for (const std::vector<int>& row : above) count += row.size();
+  return count;
+}
+
 std::vector<std::vector<int>> Sparsity::by_limb() const {
   std::map<int, std::vector<int>> members;
   for (const int coordinate : order) members[limb[coordinate]].push_back(coordinate);

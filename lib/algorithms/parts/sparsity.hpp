@@ -21,6 +21,8 @@ struct Sparsity {
   static Sparsity dense(int size);
 
   int size() const { return static_cast<int>(order.size()); }
+  /// Of L below its diagonal.
+  std::size_t entries() const;
   /// The coordinates of each limb. Their columns have much the same zeros, so a loop over them folds those.
   std::vector<std::vector<int>> by_limb() const;
   /// Each comes after those above it.
