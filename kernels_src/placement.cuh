@@ -4,14 +4,14 @@
 extern __shared__ real shared[];
 
 // The arena is [slot][sample]. Its first slots are in shared memory, after the staging zones; the rest are in the
-// block's part of the workspace.
+// block's part of the workspace. The scratch tables follow them there, with `table_slots` values for each sample.
 struct Arena {
   int start;
   real* spilled;
 };
 
-__device__ __forceinline__ Arena place_arena(real* workspace, const Worker& worker) {
-  const long long per_block = static_cast<long long>(DYNJIT_SLOTS - DYNJIT_SHARED_SLOTS) * DYNJIT_SAMPLES;
+__device__ __forceinline__ Arena place_arena(real* workspace, const Worker& worker, long long table_slots) {
+  const long long per_block = (DYNJIT_SLOTS - DYNJIT_SHARED_SLOTS + table_slots) * DYNJIT_SAMPLES;
   return {DYNJIT_ARENA_START + worker.sample, workspace + blockIdx.x * per_block + worker.sample};
 }
 

@@ -31,6 +31,8 @@ dynjit_component(reduction backends dynjit_support)
 
 dynjit_component(reference backends/reference dynjit_request)
 
+dynjit_component(function function dynjit_reference)
+
 if(DYNJIT_XBYAK_INCLUDE_DIR)
   dynjit_component(cpu backends/cpu/x86 dynjit_ir)
   target_include_directories(dynjit_cpu SYSTEM PRIVATE ${DYNJIT_XBYAK_INCLUDE_DIR})
@@ -52,7 +54,7 @@ set(cuda_folders . compile driver run tune)
 list(TRANSFORM cuda_folders PREPEND backends/cuda/)
 dynjit_component(cuda "${cuda_folders}" dynjit_reduction dynjit_cache dynjit_cuda_headers ${CMAKE_DL_LIBS})
 
-dynjit_component(api api dynjit_reference dynjit_cpu dynjit_cuda_codegen dynjit_cuda)
+dynjit_component(api api dynjit_function dynjit_cpu dynjit_cuda_codegen dynjit_cuda)
 target_compile_definitions(dynjit_api PRIVATE DYNJIT_VERSION="${PROJECT_VERSION}")
 
 get_property(components DIRECTORY PROPERTY BUILDSYSTEM_TARGETS)

@@ -24,6 +24,8 @@ class Scalar {
   /// Throws if the value is traced, and so not known until the kernel runs.
   DYNJIT_API double number() const;
   constexpr std::uint64_t bits() const { return bits_; }
+  /// A traced value is not known yet: choose with `where` or `cond`, or take `number()` outside a trace.
+  explicit operator bool() const = delete;
 
  private:
   std::uint64_t bits_;
@@ -55,6 +57,7 @@ class DYNJIT_API Tensor {
   /// The entry of the first axis at a whole number, which may be traced. A negative one counts from the end, and a
   /// traced one that is out of range takes the nearest entry.
   Tensor row(Scalar index) const;
+  Tensor operator[](Scalar index) const { return row(index); }
 
  private:
   friend struct TensorAccess;
@@ -63,7 +66,7 @@ class DYNJIT_API Tensor {
 };
 
 /// An operation of the compiler's table, such as "add", "exp", "less" or "select", on each element. The operands have
-/// one shape, or a single value. docs/functions.md lists the operations.
+/// one shape, or a single value. docs/tracing.md lists the operations.
 DYNJIT_API Tensor apply_operation(std::string_view name, std::span<const Tensor> operands);
 
 /// The product of matrices or vectors, as in NumPy. With a large shared or constant matrix it stays a loop.

@@ -35,7 +35,7 @@ struct LoopOptions {
 };
 
 /// A loop that stays one in the kernel. What is traced between its construction and `finish` is its body, and values
-/// made there are gone afterwards. A loop that is not finished, as when its body throws, spoils the trace.
+/// made there are gone afterwards. A loop that is not finished, as when its body throws, is dropped.
 class DYNJIT_API Loop {
  public:
   /// The state has no named size.
@@ -53,7 +53,8 @@ class DYNJIT_API Loop {
     std::vector<Tensor> state;    ///< After the last turn.
     std::vector<Tensor> stacked;  ///< Each of `rows` for all turns, with zeros for those not taken.
   };
-  /// `goes_on` says whether a sample takes another turn, if the loop has a condition.
+  /// `goes_on` says whether a sample takes another turn, if the loop has a condition. `next_state` may have
+  /// more parts than the state, as the results of a branch do: those start as zeros.
   Results finish(const std::vector<Tensor>& next_state, const std::vector<Tensor>& rows = {}, Scalar goes_on = 0);
 
  private:

@@ -3,39 +3,50 @@
 #include "api/recipe.hpp"
 #include "backends/cpu/executor.hpp"
 #include "backends/cuda/run/executor.hpp"
-#include "backends/reference/executor.hpp"
+#include "backends/reduction.hpp"
+#include "function/state.hpp"
+#include "ir/trace/record.hpp"
 #include "support/fail.hpp"
 #include "support/log.hpp"
 
 namespace dynjit {
 namespace {
 
-std::shared_ptr<Runner> prepare_on(ExecutorKind kind, const Model& model, const request::Request& request, Dtype dtype,
-                                   const KernelOptions& options) {
+std::shared_ptr<Runner> prepare_on(ExecutorKind kind, const Source& source, const KernelOptions& options) {
   Executor executor = options.executor;
   executor.kind = kind;
-  if (kind == ExecutorKind::cuda)
-    return cuda::prepare(make_recipe(model, request.name, dtype, options), executor, options.gpu);
-  if (kind == ExecutorKind::reference) return reference::prepare(signature_of(request, dtype), request);
-  return cpu::prepare(signature_of(request, dtype), program_of(request, cpu::kTraceOptions), executor);
+  if (kind == ExecutorKind::cuda) return cuda::prepare(source.recipe(), executor, options.gpu);
+  if (kind == ExecutorKind::reference) return with_reductions(source.on_reference());
+  return with_reductions(cpu::prepare(source.signature, source.program(cpu::kTraceOptions), executor));
 }
 
-std::shared_ptr<Runner> prepare_on_best(const Model& model, const request::Request& request, Dtype dtype,
-                                        const KernelOptions& options) {
+std::shared_ptr<Runner> prepare_on_best(const Source& source, const KernelOptions& options) {
+  const std::string& name = source.signature.name();
   if (const auto no_gpu = cuda::why_unavailable(options.executor.device)) {
     const bool named_a_device = options.executor.device != 0;
-    log(named_a_device ? LogLevel::warning : LogLevel::info, "{} will not run on a GPU: {}", request.name, *no_gpu);
+    log(named_a_device ? LogLevel::warning : LogLevel::info, "{} will not run on a GPU: {}", name, *no_gpu);
   } else {
     try {
-      return prepare_on(ExecutorKind::cuda, model, request, dtype, options);
+      return prepare_on(ExecutorKind::cuda, source, options);
     } catch (const Error& error) {
       if (error.code() != Code::unavailable) throw;
-      log(LogLevel::warning, "{} will not run on the GPU: {}", request.name, error.what());
+      log(LogLevel::warning, "{} will not run on the GPU: {}", name, error.what());
     }
   }
   const auto no_vectors = cpu::why_unavailable();
-  if (no_vectors) log(LogLevel::warning, "{} will run on the slow reference executor: {}", request.name, *no_vectors);
-  return prepare_on(no_vectors ? ExecutorKind::reference : ExecutorKind::cpu, model, request, dtype, options);
+  if (no_vectors) log(LogLevel::warning, "{} will run on the slow reference executor: {}", name, *no_vectors);
+  return prepare_on(no_vectors ? ExecutorKind::reference : ExecutorKind::cpu, source, options);
+}
+
+AnyKernel compile_source(const Source& source, const KernelOptions& options) {
+  const ExecutorKind kind = options.executor.kind;
+  if (options.executor.threads < 0)
+    fail(Code::invalid_argument, "threads is {}; give a count, or 0 for one on each core", options.executor.threads);
+  AnyKernel kernel(kind == ExecutorKind::automatic ? prepare_on_best(source, options)
+                                                   : prepare_on(kind, source, options));
+  log(LogLevel::info, "{} in {} runs on the {} executor", source.signature.name(), name_of(kernel.dtype()),
+      name_of(kernel.executor().kind));
+  return kernel;
 }
 
 /// The most rows that an input has, or 0 if there is none. The call itself checks the sizes.
@@ -61,22 +72,30 @@ KernelOptions Model::State::with_defaults(KernelOptions options) const {
 
 AnyKernel Model::compile(std::string_view algorithm, Dtype dtype, const KernelOptions& given) const {
   KernelOptions options = state_->with_defaults(given);
-  const ExecutorKind kind = options.executor.kind;
-  if (options.executor.threads < 0)
-    fail(Code::invalid_argument, "threads is {}; give a count, or 0 for one on each core", options.executor.threads);
-  const request::Request request = state_->request(algorithm, options);
+  const Source source(*this, algorithm, dtype, options);
   auto precompiled = state_->precompiled;
-  std::erase_if(precompiled, [&](const auto& entry) { return entry.first != signature_of(request, dtype).identity; });
+  std::erase_if(precompiled, [&](const auto& entry) { return entry.first != source.signature.identity; });
   if (!precompiled.empty()) {
     const std::vector<std::int64_t>& batches = precompiled.front().second;  // `prepare` checks them.
     options.gpu.first_batch = batches.empty() ? 0 : std::max<std::int64_t>(batches.front(), 1);
   }
-  AnyKernel kernel(kind == ExecutorKind::automatic ? prepare_on_best(*this, request, dtype, options)
-                                                   : prepare_on(kind, *this, request, dtype, options));
+  AnyKernel kernel = compile_source(source, options);
   for (const auto& [identity, batches] : precompiled) kernel.prepare(batches);
-  log(LogLevel::info, "{} in {} runs on the {} executor", request.name, name_of(dtype),
-      name_of(kernel.executor().kind));
   return kernel;
+}
+
+AnyKernel Function::compile(Dtype dtype, const KernelOptions& options) const {
+  return compile_source(Source(*this, dtype), options);
+}
+
+Function Model::function(std::string_view algorithm, const KernelOptions& options) const {
+  const request::Request request = state_->request(algorithm, options);
+  const bool has_steps = std::ranges::any_of(request.inputs, &ArrayInfo::per_step);
+  auto body = std::make_shared<ir::Function>(ir::input_ports(request.inputs), ir::output_ports(request.outputs),
+                                             request.identity(),
+                                             [request] { return request::trace(request, ir::kKeepStructure); });
+  return make_function({request.name, request.inputs, request.outputs, std::vector<std::string>(has_steps ? 1 : 0, "T"),
+                        std::move(body)});
 }
 
 AnyKernel kernel_for_call(const Model& model, std::string_view algorithm, Dtype dtype,

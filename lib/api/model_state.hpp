@@ -40,7 +40,4 @@ AnyKernel kernel_for_call(const Model& model, std::string_view algorithm, Dtype 
 
 Signature signature_of(const request::Request& request, Dtype dtype);
 
-/// The request's program, optimised.
-ir::Program program_of(const request::Request& request, ir::TraceOptions options);
-
 }  // namespace dynjit

@@ -2,8 +2,10 @@
 
 #include "api/model_state.hpp"
 #include "backends/cuda/codegen/generate.hpp"
-#include "dynjit/gpu.hpp"
-#include "support/fail.hpp"
+#include "backends/reference/executor.hpp"
+#include "function/state.hpp"
+#include "ir/passes/optimise.hpp"
+#include "ir/passes/replay.hpp"
 
 namespace dynjit {
 
@@ -16,35 +18,37 @@ Signature signature_of(const request::Request& request, Dtype dtype) {
           Hasher().add(request.identity(), dtype).hash()};
 }
 
-ir::Program program_of(const request::Request& request, ir::TraceOptions options) {
-  ir::Program program = request::trace(request, options);
-  ir::optimise(program);
-  return program;
-}
-
-cuda::Recipe make_recipe(const Model& model, std::string_view algorithm, Dtype dtype, const KernelOptions& options) {
+Source::Source(const Model& model, std::string_view algorithm, Dtype dtype, const KernelOptions& options) {
   const request::Request request = model.state().request(algorithm, options);
-  const Signature signature = signature_of(request, dtype);
-  // Tracing again for each layout costs little beside NVRTC, and no kernel has to keep its graph.
-  return {signature, Hash::of(cuda::generator_digest()), [request, signature](const cuda::Layout& layout) {
-            return cuda::generate_kernel(signature, program_of(request, cuda::kTraceOptions), layout);
-          }};
+  signature = signature_of(request, dtype);
+  trace = [request](ir::TraceOptions tracing) { return request::trace(request, tracing); };
+  on_reference = [request, dtype] { return reference::prepare(signature_of(request, dtype), request); };
 }
 
-std::string gpu::cuda_header(const Model& model, const std::vector<std::string>& algorithms, Dtype dtype,
-                             const KernelOptions& options) {
-  if (algorithms.empty()) fail(Code::invalid_argument, "a header needs at least one algorithm");
-  std::vector<cuda::InlineFunction> functions;
-  for (const std::string& algorithm : algorithms) {
-    const request::Request request = model.state().request(algorithm, options);
-    const auto is_same = [&](const cuda::InlineFunction& earlier) {
-      return earlier.signature.algorithm == request.name;
-    };
-    if (std::none_of(functions.begin(), functions.end(), is_same)) {
-      functions.push_back({signature_of(request, dtype), program_of(request, cuda::kTraceOptions)});
-    }
-  }
-  return cuda::generate_header(functions);
+Source::Source(const Function& function, Dtype dtype)
+    : signature{.algorithm = std::string(kFunctionAlgorithm),
+                .dtype = dtype,
+                .inputs = function.inputs(),
+                .outputs = function.outputs(),
+                .identity = Hasher().add(kFunctionAlgorithm, function.state().identity(), dtype).hash(),
+                .title = function.name(),
+                .size_names = function.size_names()},
+      trace([body = function.state().body](ir::TraceOptions tracing) { return ir::flatten(body, tracing); }),
+      on_reference([described = signature, traced = trace] {
+        return reference::prepare(described, traced(reference::kTraceOptions));
+      }) {}
+
+ir::Program Source::program(ir::TraceOptions options) const {
+  ir::Program traced = trace(options);
+  ir::optimise(traced);
+  return traced;
+}
+
+cuda::Recipe Source::recipe() const {
+  // Tracing again for each layout costs little beside NVRTC, and no kernel has to keep its graph.
+  return {signature, Hash::of(cuda::generator_digest()), [source = *this](const cuda::Layout& layout) {
+            return cuda::generate_kernel(source.signature.numbered(), source.program(cuda::kTraceOptions), layout);
+          }};
 }
 
 }  // namespace dynjit

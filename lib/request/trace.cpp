@@ -1,4 +1,5 @@
 #include "ir/passes/differentiate.hpp"
+#include "ir/trace/parallel_for.hpp"
 #include "ir/trace/record.hpp"
 #include "request/parameters.hpp"
 #include "request/request.hpp"
@@ -34,15 +35,17 @@ template std::vector<std::vector<double>> evaluate(const Request&, const std::ve
                                                    std::int64_t);
 
 ir::Program trace(const Request& request, ir::TraceOptions options) {
-  if (request.mode != Mode::plain) options.unroll_limit = ir::Graph::kMaxNodes;
+  ir::TraceOptions first = options;
+  if (request.mode != Mode::plain) first.unroll_limit = std::max(options.unroll_limit, ir::kUnrollLimitOfDerivatives);
   ir::Program program =
-      ir::record(request.primal_inputs, request.primal_outputs, options,
+      ir::record(request.primal_inputs, request.primal_outputs, first,
                  [&](const std::vector<ir::Series<ir::Traced>>& inputs) { return evaluate(request, inputs, 1); });
-  if (request.mode == Mode::vjp) {
-    ir::keep_outputs(program, request.differentiated);
-    ir::reverse_mode(program);
+  if (request.mode == Mode::vjp)
+    return ir::differentiate(program, {ir::Derivative::Mode::reverse, request.kept, request.differentiated}, options);
+  if (request.mode == Mode::jvp) {
+    const std::vector<int> inputs = ir::indices(request.primal_inputs.size());
+    return ir::differentiate(program, {ir::Derivative::Mode::forward, inputs, request.kept}, options);
   }
-  if (request.mode == Mode::jvp) ir::forward_mode(program);
   ir::keep_outputs(program, request.kept);
   return program;
 }

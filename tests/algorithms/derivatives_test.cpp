@@ -1,7 +1,8 @@
 // The _vjp and _jvp kernels, `precise`, and what kernels cost.
 #include "algorithms/robots.hpp"
-#include "api/model_state.hpp"
+#include "api/recipe.hpp"
 #include "backends/cpu/executor.hpp"
+#include "ir/passes/liveness.hpp"
 #include "support/catch.hpp"
 
 namespace dynjit::testing {
@@ -31,7 +32,7 @@ void check_derivatives(const Model& model, const std::string& algorithm, const K
 
 double operations(const Model& model, const std::string& algorithm, const KernelOptions& options) {
   return static_cast<double>(
-      ir::count_operations(program_of(model.state().request(algorithm, options), cpu::kTraceOptions)));
+      ir::count_operations(Source(model, algorithm, Dtype::f64, options).program(cpu::kTraceOptions)));
 }
 
 TEST_CASE("every algorithm's two derivative kernels agree with finite differences") {

@@ -36,7 +36,7 @@ struct Ingredients {
   }
 
   Model model() const { return Model::from_string(urdf, loading); }
-  std::string key() const { return cuda::key_of(make_recipe(model(), algorithm, dtype, options)).hash().hex(); }
+  std::string key() const { return cuda::key_of(Source(model(), algorithm, dtype, options).recipe()).hash().hex(); }
 };
 
 #define CHANGE(...)                                    \
@@ -105,7 +105,7 @@ TEST_CASE("each ingredient changes the key") {
     CHECK(seen.try_emplace(ingredients.key(), change.first).first->second == change.first);
   }
 
-  cuda::Recipe recipe = make_recipe(Ingredients().model(), "rnea", Dtype::f32, {});
+  cuda::Recipe recipe = Source(Ingredients().model(), "rnea", Dtype::f32, {}).recipe();
   const cache::Key key = cuda::key_of(recipe);
   recipe.generator = Hash::of("another release");
   CHECK(!(cuda::key_of(recipe) == key));

@@ -7,6 +7,7 @@ namespace dynjit::testing {
 namespace {
 
 using ir::select;
+using Mode = ir::Derivative::Mode;
 using std::cos, std::sin, std::sqrt;
 
 /// The second loop reads the first one's results out of order, and yields a copy, a negation and two invariants.
@@ -129,15 +130,9 @@ Function two_scans() {
           }};
 }
 
-std::vector<Function> differentiable_functions() {
-  return {chained_loops(),  partly_used_loop(), sums(),          selects(),
-          shuffling_scan(), scan_among_loops(), stateless_scan()};
-}
-
 std::vector<Function> all_functions() {
-  std::vector<Function> functions = differentiable_functions();
-  functions.push_back(two_scans());
-  return functions;
+  return {chained_loops(),  partly_used_loop(), sums(),           selects(),
+          shuffling_scan(), scan_among_loops(), stateless_scan(), two_scans()};
 }
 
 std::vector<int> loop_rows(ir::Program program) {
@@ -192,9 +187,11 @@ TEST_CASE("CUDA computes each construct, to the same bits in every layout") {
 
 TEST_CASE("both modes of differentiation pass through each construct") {
   const EmulatedGpu gpu;
-  for (const Function& function : differentiable_functions()) {
-    const ir::Program forward = function.differentiated(ir::forward_mode);
-    const ir::Program reverse = function.differentiated(ir::reverse_mode);
+  for (const Function& function : all_functions()) {
+    const ir::Program forward = function.differentiated(Mode::forward),
+                      reverse = function.differentiated(Mode::reverse);
+    const reference::Interpreter plain_jvp(function.differentiated(Mode::forward, kUnrollLoops));
+    const reference::Interpreter plain_vjp(function.differentiated(Mode::reverse, kUnrollLoops));
     for (const Executor executor : compiling_executors()) {
       const AnyKernel jvp = compile(forward, Dtype::f64, executor), vjp = compile(reverse, Dtype::f64, executor);
       for (const std::int64_t steps : {0, 1, 4}) {
@@ -205,20 +202,22 @@ TEST_CASE("both modes of differentiation pass through each construct") {
         CHECK(errors.vjp < 1e-8);
 
         // The interpreter is the derivatives' form on double, and a batch takes the vector code.
-        for (const auto& [program, kernel] : {std::tie(forward, jvp), std::tie(reverse, vjp)}) {
+        for (const auto& [interpreter, kernel] : {std::tie(plain_jvp, jvp), std::tie(plain_vjp, vjp)}) {
           Arrays in;
           for (const ArrayInfo& input : kernel.inputs()) in.push_back(noise(input.size(steps), in.size()));
           CHECK(error_of(run_guarded(kernel, repeated(in, 1, 11), {11, steps}),
-                         repeated(reference::interpret(program, in, steps), 1, 11)) < 1e-13);
+                         repeated(interpreter(in, Extents{1, steps}), 1, 11)) < 1e-13);
         }
       }
     }
   }
 }
 
-TEST_CASE("reverse mode refuses a second scan") {
-  CHECK_THAT(message_of(Code::unsupported, [] { two_scans().differentiated(ir::reverse_mode); }),
-             ContainsSubstring("one time loop"));
+TEST_CASE("both modes of differentiation keep parallel loops") {
+  CHECK(loop_rows(chained_loops().differentiated(Mode::forward)) == std::vector{11, 7});
+  const std::vector<int> reverse = loop_rows(chained_loops().differentiated(Mode::reverse));
+  CHECK(std::ranges::count(reverse, 7) > 0);
+  CHECK(std::ranges::count(reverse, 11) > 0);
 }
 
 TEST_CASE("a loop stays a loop, over the rows that are wanted, unless it is short") {

@@ -5,6 +5,9 @@
 #include "backends/cuda/codegen/generate.hpp"
 #include "backends/cuda/emulated_gpu.hpp"
 #include "ir/passes/differentiate.hpp"
+#include "ir/passes/liveness.hpp"
+#include "ir/passes/optimise.hpp"
+#include "ir/schedule/schedule.hpp"
 #include "ir/trace/record.hpp"
 #include "ir/trace/sum.hpp"
 #include "support/kernel_runs.hpp"
@@ -25,9 +28,15 @@ inline std::vector<ArrayInfo> arrays_of(const ir::Program& program, ir::Array::R
   for (const ir::Array& array : program.arrays) {
     if (array.role != role) continue;
     arrays.push_back({"array" + std::to_string(arrays.size()), {array.width}});
-    if (array.per_step) arrays.back().shape = {kSteps, array.width};
+    if (array.per_step()) arrays.back().shape = {kSteps, array.width};
   }
   return arrays;
+}
+
+inline std::vector<ir::Phase> phases_of(const ir::Schedule& schedule) {
+  std::vector<ir::Phase> phases;
+  ir::for_each<ir::Phase>(schedule.top, [&](const ir::Phase& phase) { phases.push_back(phase); });
+  return phases;
 }
 
 inline AnyKernel compile(ir::Program program, Dtype dtype, Executor executor, const GpuOptions& gpu = kUntuned) {
@@ -60,10 +69,9 @@ class Function {
     return ir::record(inputs_, outputs_, options, traced_);
   }
 
-  ir::Program differentiated(void (*mode)(ir::Program&)) const {
-    ir::Program program = record(kUnrollLoops);
-    mode(program);
-    return program;
+  ir::Program differentiated(ir::Derivative::Mode mode, ir::TraceOptions options = kKeepLoops) const {
+    return ir::differentiate(record(options), {mode, ir::indices(inputs_.size()), ir::indices(outputs_.size())},
+                             options);
   }
 
   Arrays random_inputs(Extents extents) const {

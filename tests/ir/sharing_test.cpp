@@ -130,13 +130,13 @@ TEST_CASE("limbs that differ in constants and signs share one block, and keep th
 
 TEST_CASE("mirrored constants cost a shared block nothing but their loads") {
   const auto only_block = [](Differences differences) {
-    return side_by_side(limbs(0, differences)).segments.at(0).phases.at(0).at(0);
+    return phases_of(side_by_side(limbs(0, differences))).at(0).at(0);
   };
   const ir::Block mirrored = only_block({.own_constants = 6});
   const auto is_arithmetic = [](const ir::Instruction& step) { return step.is_arithmetic(); };
   ir::Program program = limbs(0, {.own_constants = 6}).record();
   ir::optimise(program);
-  const ir::Block apart = cuda::per_thread_schedule(program, Dtype::f32).segments.at(0).phases.at(0).at(0);
+  const ir::Block apart = phases_of(cuda::per_thread_schedule(program, Dtype::f32)).at(0).at(0);
   CHECK(kLimbs * std::ranges::count_if(mirrored.code, is_arithmetic) <=
         std::ranges::count_if(apart.code, is_arithmetic));
   CHECK_FALSE(mirrored.numbers.empty());
@@ -163,11 +163,11 @@ Function fan(int chains) {
 }
 
 TEST_CASE("a lone task is split where its end falls into independent parts") {
-  const std::vector<ir::Phase> phases = side_by_side(fan(4)).segments.at(0).phases;
+  const std::vector<ir::Phase> phases = phases_of(side_by_side(fan(4)));
   std::int64_t path = 0;
   for (const ir::Phase& phase : phases) path += cuda::longest_path(phase, 32, 4);
   CHECK(path < 100 + 600 / 4 + 50);
-  CHECK(side_by_side(fan(1)).segments.at(0).phases.size() == 1);
+  CHECK(phases_of(side_by_side(fan(1))).size() == 1);
 
   const EmulatedGpu gpu;
   check_bits_of_blocks(fan(4), Dtype::f64);

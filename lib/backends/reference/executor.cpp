@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "backends/reference/interpreter.hpp"
+#include "ir/passes/optimise.hpp"
 #include "support/interrupt.hpp"
 
 namespace dynjit::reference {
@@ -15,12 +16,14 @@ struct NoScratch : Scratch {
   std::size_t bytes() const override { return 0; }
 };
 
+using Arrays = Interpreter::Arrays;
+
 class ReferenceRunner : public Runner {
  public:
-  ReferenceRunner(Signature signature, request::Request request)
-      : Runner(std::move(signature), Executor::reference()), request_(std::move(request)) {
-    if (request_.mode != request::Mode::plain) derivative_ = request::trace(request_, {});
-  }
+  using Compute = std::function<Arrays(Arrays inputs, const Sizes& sizes)>;
+
+  ReferenceRunner(Signature signature, Compute compute)
+      : Runner(std::move(signature), Executor::reference()), compute_(std::move(compute)) {}
 
   void run(const Batch& batch) const override {
     for (std::int64_t sample = 0; sample < batch.sizes.batch; ++sample) {
@@ -34,35 +37,40 @@ class ReferenceRunner : public Runner {
   void launch(const Batch& batch, ScratchView, Stream) const override { run(batch); }
 
  private:
-  using Arrays = std::vector<std::vector<double>>;
-
   template <class T>
   void run_sample(const Batch& batch, std::int64_t sample) const {
-    const std::int64_t steps = batch.sizes.named[0];
     Arrays inputs;
     for (std::size_t k = 0; k < batch.inputs.size(); ++k) {
       const T* row = static_cast<const T*>(batch.inputs[k].data) + sample * batch.inputs[k].stride;
-      inputs.emplace_back(row, row + signature().inputs[k].size(steps));
+      inputs.emplace_back(row, row + row_size(k, batch.sizes));
     }
-    Arrays outputs =
-        derivative_ ? interpret(*derivative_, std::move(inputs), steps) : run_algorithm(std::move(inputs), steps);
-    if (!derivative_ && std::ranges::any_of(outputs, has_nan)) restore_zeros(outputs);
+    const Arrays outputs = compute_(std::move(inputs), batch.sizes);
     for (std::size_t k = 0; k < outputs.size(); ++k) {
       std::copy(outputs[k].begin(), outputs[k].end(),
                 static_cast<T*>(batch.outputs[k].data) + sample * batch.outputs[k].stride);
     }
   }
 
-  Arrays run_algorithm(Arrays inputs, std::int64_t steps) const {
+  Compute compute_;
+};
+
+/// An algorithm's own C++, on double.
+class PlainAlgorithm {
+ public:
+  explicit PlainAlgorithm(request::Request request) : request_(std::move(request)) {}
+
+  Arrays operator()(Arrays inputs, const Sizes& sizes) const {
     std::vector<ir::Series<double>> series;
     for (std::size_t k = 0; k < inputs.size(); ++k) {
-      series.push_back({.width = static_cast<int>(signature().inputs[k].size()), .values = std::move(inputs[k])});
+      series.push_back({.width = static_cast<int>(request_.inputs[k].size()), .values = std::move(inputs[k])});
     }
-    Arrays all = request::evaluate(request_, series, steps), kept;
+    Arrays all = request::evaluate(request_, series, sizes.named[0]), kept;
     for (const int output : request_.kept) kept.push_back(std::move(all[output]));
+    if (std::ranges::any_of(kept, has_nan)) restore_zeros(kept);
     return kept;
   }
 
+ private:
   static bool has_nan(const std::vector<double>& values) {
     return std::ranges::any_of(values, [](double value) { return std::isnan(value); });
   }
@@ -71,7 +79,9 @@ class ReferenceRunner : public Runner {
   void restore_zeros(Arrays& outputs) const {
     std::call_once(traced_once_, [&] {
       try {
-        traced_arrays_ = request::trace(request_, {}).arrays;
+        ir::Program program = request::trace(request_, {});
+        ir::stream_arrays(program);
+        traced_arrays_ = std::move(program.arrays);
       } catch (const Error& error) {
         if (error.code() != Code::limit_exceeded) throw;  // One bad sample must not fail the batch.
       }
@@ -89,13 +99,26 @@ class ReferenceRunner : public Runner {
   request::Request request_;
   mutable std::once_flag traced_once_;
   mutable std::vector<ir::Array> traced_arrays_;
-  std::optional<ir::Program> derivative_;  ///< Differentiation is a pass over a program, so it has no form on double.
 };
+
+template <class Computer>
+std::shared_ptr<Runner> runner_of(Signature signature, std::shared_ptr<Computer> computer) {
+  return std::make_shared<ReferenceRunner>(std::move(signature), [computer](Arrays inputs, const Sizes& sizes) {
+    return (*computer)(std::move(inputs), sizes);
+  });
+}
 
 }  // namespace
 
 std::shared_ptr<Runner> prepare(Signature signature, request::Request request) {
-  return std::make_shared<ReferenceRunner>(std::move(signature), std::move(request));
+  // Differentiation is a pass over a program, so it has no form on double.
+  if (request.mode != request::Mode::plain)
+    return prepare(std::move(signature), request::trace(request, kTraceOptions));
+  return runner_of(std::move(signature), std::make_shared<PlainAlgorithm>(std::move(request)));
+}
+
+std::shared_ptr<Runner> prepare(Signature signature, ir::Program program) {
+  return runner_of(std::move(signature), std::make_shared<Interpreter>(std::move(program)));
 }
 
 }  // namespace dynjit::reference

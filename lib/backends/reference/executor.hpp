@@ -7,5 +7,7 @@
 namespace dynjit::reference {
 
 std::shared_ptr<Runner> prepare(Signature signature, request::Request request);
+/// For a program that was traced with `kTraceOptions`.
+std::shared_ptr<Runner> prepare(Signature signature, ir::Program program);
 
 }  // namespace dynjit::reference

@@ -1,5 +1,7 @@
 // Contraction into FMAs happens here and nowhere else, so that every schedule rounds alike.
-#include "ir/trace/program.hpp"
+#include "ir/passes/optimise.hpp"
+
+#include "ir/passes/liveness.hpp"
 
 namespace dynjit::ir {
 namespace {
@@ -103,6 +105,11 @@ void for_each_reference(Program& program, const Liveness& live, Visit visit) {
   for (Array& array : program.arrays) {
     for (Value& value : array.values) visit(value, true);
   }
+  for (Action& action : graph.actions) {
+    for (Value& value : action.operands) {
+      if (live[action.node]) visit(value, true);
+    }
+  }
   for (Region& region : graph.regions) {
     for (Value& value : region.yields) visit(value, true);
     for (Region::Column& column : region.columns) {
@@ -144,14 +151,19 @@ void give_stores_writers(Program& program) {
       if (value != kZero) value = graph.storable(value, array.writer);
     }
   }
-  for (Region& region : graph.regions) {
-    for (Region::Carry& carry : region.carries) carry.next = graph.storable(carry.next);
+  for (std::size_t id = 0; id < graph.regions.size(); ++id) {
+    for (Region::Carry& carry : graph.regions[id].carries) {
+      // The state is replaced all at once, so no part of it can be copied straight from another.
+      const Node& next = graph.nodes[carry.next.node()];
+      if (next.op == Op::carry && next.region == id) carry.next = graph.storable(carry.next);
+    }
   }
 }
 
 }  // namespace
 
 void optimise(Program& program) {
+  stream_arrays(program);
   give_stores_writers(program);
   Fuser(program).run();
   absorb_stored_signs(program);

@@ -1,198 +1,324 @@
+// Reverse mode: a replay, then a sweep over the source from its last node to its first.
+// A scan writes its state to a tape in each turn. Its reverse runs the other way, and in each turn replays the body
+// from the tape and sweeps that. It costs one more pass than keeping every intermediate value, and far less memory.
 #include <algorithm>
-#include <map>
+#include <set>
+#include <utility>
 
+#include "ir/passes/adjoints.hpp"
 #include "ir/passes/differentiate.hpp"
+#include "ir/passes/replay.hpp"
 #include "ir/trace/derivative_rules.hpp"
+#include "ir/trace/sum.hpp"
 
 namespace dynjit::ir {
 namespace {
 
-/// The terms of each node's adjoint. They are added up only when the sweep reaches the node, in the node's own
-/// strand, so that limbs which feed one parent do not wait for each other.
-class Adjoints {
+class Reversal : public Replay {
  public:
-  explicit Adjoints(Graph& graph) : graph_(graph) {}
+  Reversal(const Program& program, const Derivative& derivative, std::vector<Operand> arguments)
+      : Replay(program, derivative.outputs, std::move(arguments), Inlining::none),
+        active_(program, live_, derivative.inputs),
+        tapes_(source_.regions.size()),
+        adjoint_tables_(source_.tables.size(), kNoTable) {}
 
-  void add(Value value, Traced adjoint) {
-    if (adjoint.value == kZero || graph_.is_constant(value)) return;
-    const Traced term(adjoint.value.negated_if(value.negated()));
-    std::vector<Term>& terms = terms_[value.node()];
-    if (terms.empty() || terms.back().strand != graph_.strand) terms.push_back({graph_.strand, {}});
-    terms.back().sum += term;
-  }
-
-  Traced take(NodeId id) {
-    Traced total;
-    if (const auto entry = terms_.extract(id)) {
-      for (const Term& term : entry.mapped()) total += term.sum;
-    }
-    return total;
-  }
-
-  /// Passes the adjoints of a region's arithmetic in [begin, end) on to its operands.
-  void sweep(RegionId region, NodeId begin, NodeId end) {
-    for (NodeId id = end; id-- > begin;) {
-      const Node node = graph_.nodes[id];
-      if (node.region != region || !terms_.contains(id)) continue;
-      if (node.op == Op::result) fail(Code::internal, "loops are unrolled before they are differentiated");
-      if (arity(node.op) == 0) continue;
-      graph_.strand = node.strand;
-      const Traced adjoint = take(id);
-      for (int i = 0; i < arity(node.op); ++i) {
-        if (!graph_.is_constant(node.arguments[i])) add(node.arguments[i], times_partial(id, i, adjoint));
-      }
-    }
-    graph_.strand = 0;
-  }
-
-  /// The latest node that still has an adjoint, or 0.
-  NodeId latest() const { return terms_.empty() ? 0 : terms_.rbegin()->first; }
-
- private:
-  struct Term {
-    Strand strand;
-    Traced sum;
-  };
-  Graph& graph_;
-  std::map<NodeId, std::vector<Term>> terms_;
-};
-
-class Reversal {
- public:
-  explicit Reversal(Program& program) : graph_(program.graph), primal_(program.arrays), adjoints_(graph_) {
-    for (const Array& array : primal_) {
-      if (array.role == Array::Role::input) {
-        gradients_.push_back({Array::Role::output, array.width, array.per_step, kTop, std::vector<Value>(array.width)});
-      }
-    }
-  }
-
-  /// The new program's arrays. Each y_bar takes the number that y had.
-  std::vector<Array> run() {
-    NodeId end = graph_.nodes.size();
-    const RegionId scan = only_scan();
-    seed_outputs(adjoints_, kTop, [](Value value) { return value; });
-    if (scan != kTop) {
-      const NodeId scan_end = graph_.regions[scan].end;
-      adjoints_.sweep(kTop, scan_end, end);
-      reverse_scan(scan, end);
-      end = scan_end;
-    }
-    adjoints_.sweep(kTop, 0, end);
-    collect_gradients(adjoints_, kTop);
-
-    std::vector<Array> arrays;
-    arrays.reserve(primal_.size() + gradients_.size() + 1);
-    for (const Array& array : primal_) arrays.push_back({Array::Role::input, array.width, array.per_step});
-    arrays.insert(arrays.end(), gradients_.begin(), gradients_.end());
-    if (tape_.width > 0) arrays.push_back(tape_);
-    return arrays;
-  }
-
- private:
-  RegionId only_scan() const {
-    if (graph_.regions.size() > 2) fail(Code::unsupported, "reverse mode handles one time loop in a kernel");
-    return graph_.regions.size() - 1;
-  }
-
-  template <class Map>
-  void seed_outputs(Adjoints& adjoints, RegionId region, Map map) {
-    for (std::size_t k = gradients_.size(); k < primal_.size(); ++k) {
-      if (primal_[k].per_step != (region != kTop)) continue;
-      for (int i = 0; i < primal_[k].width; ++i) {
-        const Value value = map(primal_[k].values[i]);
-        graph_.strand = graph_.nodes[value.node()].strand;
-        adjoints.add(value, Traced(graph_.input(static_cast<int>(k), i, region)));
-      }
-    }
-  }
-
-  void collect_gradients(Adjoints& adjoints, RegionId region) {
-    for (std::size_t k = 0; k < gradients_.size(); ++k) {
-      Array& gradient = gradients_[k];
-      if (gradient.per_step != (region != kTop)) continue;
-      gradient.writer = region;
-      for (int i = 0; i < gradient.width; ++i) {
-        gradient.values[i] = adjoints.take(graph_.input(static_cast<int>(k), i, region).node()).value;
-      }
-    }
-  }
-
-  /// Traces a step of the forward scan again inside the open one, from the state on the tape.
-  std::vector<Value> replay(RegionId scan) {
-    const int tape = static_cast<int>(primal_.size() + gradients_.size());
-    std::vector<Value> again(graph_.regions[scan].end);
-    for (NodeId id = 0; id < again.size(); ++id) {
-      const Node node = graph_.nodes[id];
-      graph_.strand = node.strand;
-      if (node.region != scan) {
-        again[id] = Value(id);
-      } else if (node.op == Op::carry) {
-        again[id] = graph_.input(tape, node.number(0), graph_.open_region());
-      } else if (node.op == Op::input) {
-        again[id] = graph_.input(node.number(0), node.number(1), graph_.open_region());
+  /// After `run`. Returns the cotangents of these inputs.
+  std::vector<Operand> pull_back(const std::vector<Operand>& seeds, const std::vector<int>& inputs) {
+    Adjoints adjoints(active_);
+    const std::vector<Operand> outputs = source_outputs();
+    for (std::size_t k = 0; k < outputs.size(); ++k) {
+      if (is_only_use(outputs, outputs[k].table)) {
+        adjoint_tables_[outputs[k].table] = seeds[k].table;
       } else {
-        std::array<Value, 3> operands;
-        for (int i = 0; i < arity(node.op); ++i) {
-          operands[i] = again[node.arguments[i].node()].negated_if(node.arguments[i].negated());
-        }
-        again[id] = graph_.apply(node.op, operands);
+        add_adjoint(adjoints, outputs[k], seeds[k]);
       }
     }
-    return again;
+    sweep(kTop, adjoints);
+
+    std::vector<Operand> by_input(program_.input_count());
+    for (const int k : inputs) {
+      const Array& input = program_.arrays[k];
+      by_input[k] = input.table == kNoTable ? Operand{std::vector<Value>(input.width)}
+                                            : Operand{.table = adjoint_table(input.table)};
+    }
+    for (const NodeId id : nodes_[kTop]) {
+      const Node& node = source_.nodes[id];
+      if (node.op == Op::input && active_[id])
+        by_input[node.number(0)].values[node.number(1)] = adjoints.take(id).value;
+    }
+    std::vector<Operand> cotangents;
+    cotangents.reserve(inputs.size());
+    for (const int k : inputs) cotangents.push_back(by_input[k]);
+    return cotangents;
   }
 
-  /// The forward scan stores each step's state; a backward one recomputes the step and sweeps it.
-  void reverse_scan(RegionId scan, NodeId end) {
-    const std::vector<Region::Carry> state = graph_.regions[scan].carries;
-    tape_ = {Array::Role::tape, static_cast<int>(state.size()), true, scan};
-    for (const Region::Carry& carry : state) tape_.values.emplace_back(carry.node);
-    std::vector<Traced> final_adjoints(state.size());
-    for (NodeId id = graph_.regions[scan].end; id < end; ++id) {
-      if (const Node node = graph_.nodes[id]; node.op == Op::last) final_adjoints[node.number(1)] += adjoints_.take(id);
-    }
+ private:
+  struct Tape {
+    TableId table = kNoTable;
+    Value turns_taken;  ///< The carry that counts them, in a guarded scan.
+  };
 
-    const RegionId back = graph_.open(Region::Kind::scan);
-    graph_.regions[back].backward = true;
-    const std::vector<Value> again = replay(scan);
-    const auto replayed = [&](Value value) { return again[value.node()].negated_if(value.negated()); };
-    const NodeId replay_end = graph_.nodes.size();
-    Adjoints step(graph_);
-    for (std::size_t i = 0; i < state.size(); ++i) {
-      step.add(replayed(state[i].next), Traced(graph_.carry(back, final_adjoints[i].value)));
+  /// Then the output's cotangent is all of the table's adjoint, and needs no copy.
+  bool is_only_use(const std::vector<Operand>& outputs, TableId id) const {
+    const auto reads = [&](const Action& action) {
+      return live_[action.node] &&
+             ((action.table == id && !action.changes_table()) || std::ranges::count(action.argument_tables, id) > 0);
+    };
+    return id != kNoTable && std::ranges::count(outputs, id, &Operand::table) == 1 &&
+           std::ranges::none_of(source_.actions, reads);
+  }
+
+  TableId adjoint_table(TableId id) {
+    if (adjoint_tables_[id] == kNoTable) adjoint_tables_[id] = table_like(id, true);
+    return adjoint_tables_[id];
+  }
+
+  void add_adjoint(Adjoints& adjoints, const Operand& source, const Operand& adjoint) {
+    for (std::size_t i = 0; i < source.values.size(); ++i) {
+      graph_.enter(source_.nodes[source.values[i].node()].strand);
+      adjoints.add(source.values[i], Traced(adjoint.values[i]));
     }
-    seed_outputs(step, back, replayed);
-    step.sweep(back, graph_.regions[back].begin, replay_end);
-    collect_gradients(step, back);
+    if (!active_.table(source.table)) return;
+    const TableId total = adjoint_table(source.table);
+    if (adjoint.table == kNoTable) return graph_.write({total}, adjoint.values);
+    const int width = graph_.tables[adjoint.table].width;
+    graph_.open_scan(graph_.tables[adjoint.table].rows);
+    graph_.write({total, graph_.turn(), width}, graph_.read({adjoint.table, graph_.turn(), width}, width));
+    graph_.close();
+  }
+
+  /// A body that is replayed for its sweep has already written the tables that outlive it.
+  void replay_action(const Action& action) override {
+    const auto depth = [&](RegionId id) { return source_.regions[id].depth; };
+    if (!action.changes_table() || depth(source_.tables[action.table].home) >= depth(swept_))
+      Replay::replay_action(action);
+  }
+
+  /// Scans further inside are taped when the sweep gets to their parent.
+  void begin_turn(RegionId id) override {
+    const Region& scan = source_.regions[id];
+    const Count turns = counts_[scan.turns];
+    if (scan.parent != swept_ || turns == 1) return;
+    std::vector<Value> state;
+    for (const Region::Carry& carry : scan.carries) {
+      if (is_taped(scan, carry)) state.push_back(value(Value(carry.node)));
+    }
+    const int width = static_cast<int>(state.size());
+    Tape& tape = tapes_[id] = {graph_.add_table({.rows = turns, .width = width, .home = regions_[swept_]})};
+    graph_.write({tape.table, graph_.turn(), width}, state);
+    if (!scan.guarded) return;
+    tape.turns_taken = graph_.carry(kZero);
+    graph_.set_next(tape.turns_taken, graph_.add(tape.turns_taken, kOne));
+  }
+
+  bool is_taped(const Region& scan, const Region::Carry& carry) const {
+    return live_[carry.node] && carry.next != Value(carry.node) && counts_[scan.turns] != 1;
+  }
+
+  /// Passes the adjoints of a region's nodes on to their operands.
+  void sweep(RegionId region, Adjoints& adjoints) {
+    RegionId latest_loop = kTop;
+    for (auto id = nodes_[region].rbegin(); id != nodes_[region].rend(); ++id) {
+      const Node& node = source_.nodes[*id];
+      if (node.op == Op::action) {
+        graph_.enter(node.strand);
+        reverse_action(source_.actions[node.number(0)], adjoints);
+      } else if (node.op == Op::result && node.number(0) != latest_loop) {
+        graph_.enter(node.strand);
+        reverse_parallel(latest_loop = node.number(0), adjoints);
+      } else if (node.op == Op::last) {
+        adjoints.add(Value(source_.regions[node.number(0)].carries[node.number(1)].node), adjoints.take(*id));
+      } else if (arity(node.op) > 0 && adjoints.has(*id)) {
+        graph_.enter(node.strand);
+        reverse_arithmetic(*id, adjoints);
+      }
+    }
+    if (!source_.is_parallel(region)) graph_.enter(0);
+  }
+
+  void reverse_arithmetic(NodeId id, Adjoints& adjoints) {
+    const Node& node = source_.nodes[id];
+    const Traced adjoint = adjoints.take(id);
+    const std::array<Traced, 3> at = operands_of(node);
+    for (int i = 0; i < arity(node.op); ++i) {
+      if (active_[node.arguments[i].node()])
+        adjoints.add(node.arguments[i], times_partial(node.op, at, Traced(value(Value(id))), i, adjoint));
+    }
+  }
+
+  void reverse_action(const Action& action, Adjoints& adjoints) {
+    if (action.kind == Action::Kind::scan) return reverse_scan(action.body, adjoints);
+    if (!active_[action.node] || (action.changes_table() && adjoint_tables_[action.table] == kNoTable)) return;
+    std::vector<Value> given(action.outcomes);
+    for (int i = 0; i < action.outcomes; ++i) given[i] = adjoints.take(action.outcome(i).node()).value;
+    const auto in_adjoint = [&](int offset = 0) { return address(action, adjoint_table(action.table), offset); };
+    const Grid& grid = action.grid;
+    switch (action.kind) {
+      case Action::Kind::scan:
+      case Action::Kind::measure:
+        return;
+      case Action::Kind::call:
+        return apply_rule(action, given, adjoints);
+      case Action::Kind::read:
+        return for_each_run(
+            action.outcomes, [&](int i) { return given[i] != kZero; },
+            [&](int first, int count) { graph_.write(in_adjoint(first), std::span(given).subspan(first, count)); });
+      case Action::Kind::write:
+        return for_each_run(
+            grid.columns, [&](int i) { return live_.needs(action, i); },
+            [&](int first, int count) {
+              adjoints.add(action.data().subspan(first, count), graph_.read(in_adjoint(first), count));
+            });
+      case Action::Kind::product:
+        if (active_.table(action.table))
+          graph_.add_outer_product(in_adjoint(), grid, given, layers_[0].of(action.data()));
+        return adjoints.add(action.data(),
+                            graph_.product(address(action, table(0, action.table)), grid.transposed(), given));
+      case Action::Kind::outer:
+        const std::span a = action.data().first(grid.rows), b = action.data().subspan(grid.rows);
+        adjoints.add(a, graph_.product(in_adjoint(), grid, layers_[0].of(b)));
+        return adjoints.add(b, graph_.product(in_adjoint(), grid.transposed(), layers_[0].of(a)));
+    }
+  }
+
+  void apply_rule(const Action& call, const std::vector<Value>& given, Adjoints& adjoints) {
+    const std::vector<Operand> inputs = call.arguments(), outputs = call.results();
+    std::vector<Operand> arguments = operands(0, inputs);
+    for (const Operand& output : outputs) arguments.push_back(operand(0, output));
+    auto next = given.begin();
+    for (const Operand& output : outputs) {
+      const auto first = std::exchange(next, next + std::ssize(output.values));
+      arguments.push_back({{first, next}, output.table == kNoTable ? kNoTable : adjoint_table(output.table)});
+    }
+    const std::vector<Operand> cotangents = graph_.call(call.callee->rule, std::move(arguments));
+    for (std::size_t k = 0; k < inputs.size(); ++k) add_adjoint(adjoints, inputs[k], cotangents[k]);
+  }
+
+  /// Opens the scan that takes the source's turns in the other order, and restores the state of the turn.
+  void open_reverse_of(RegionId id) {
+    const Region& scan = source_.regions[id];
+    const Count turns = counts_[scan.turns];
+    const Value guard = !scan.guarded ? kZero
+                        : turns == 1  ? value(scan.carries[0].initial)
+                                      : -graph_.last(tapes_[id].turns_taken);
+    graph_.open_scan(turns, !scan.guarded && !scan.backward, scan.guarded);
+    Value turn = turns == 1 ? kZero : graph_.turn();
+    if (scan.guarded) {
+      // Each sample counts down from its own last turn.
+      const Value negated_rest = graph_.carry(guard);
+      graph_.set_next(negated_rest, turns == 1 ? kZero : graph_.add(negated_rest, kOne));
+      if (turns != 1) turn = -graph_.add(negated_rest, kOne);
+    }
+    std::vector<Value>& values = layers_[0].values;
+    values[scan.turn] = turn;
+    const int width = turns == 1 ? 0 : graph_.tables[tapes_[id].table].width;
+    const std::vector<Value> state =
+        width == 0 ? std::vector<Value>() : graph_.read({tapes_[id].table, turn, width}, width);
+    auto taped = state.begin();
+    for (const Region::Carry& carry : scan.carries)
+      values[carry.node] = is_taped(scan, carry) ? *taped++ : value(carry.initial);
+  }
+
+  void reverse_scan(RegionId id, Adjoints& outer) {
+    std::vector<Region::Carry> state = source_.regions[id].carries;
+    std::erase_if(state, [&](const Region::Carry& carry) { return !active_[carry.node]; });
+    std::vector<Value> carried;
+    for (const Region::Carry& carry : state) carried.push_back(outer.take(carry.node).value);
+
+    open_reverse_of(id);
+    swept_ = id;
+    replay_region(id);
+    graph_.enter(0);
+    Adjoints turn(active_);
+    for (std::size_t i = 0; i < state.size(); ++i)
+      turn.add(state[i].next, Traced(carried[i] = graph_.carry(carried[i])));
+    sweep(id, turn);
 
     std::vector<Value> targets;
     for (std::size_t i = 0; i < state.size(); ++i) {
-      graph_.regions[back].carries[i].next = step.take(again[state[i].node].node()).value;
+      graph_.set_next(carried[i], turn.take(state[i].node).value);
       targets.push_back(state[i].initial);
     }
-    // What is left belongs to values from outside the scan, and is totalled over the steps.
-    while (const NodeId invariant = step.latest()) {
-      const Traced total = Traced(graph_.carry(back, kZero)) + step.take(invariant);
-      graph_.regions[back].carries.back().next = total.value;
+    // What is left belongs to values from outside the scan, and is totalled over the turns.
+    while (const NodeId invariant = turn.latest()) {
+      const Value total = carried.emplace_back(graph_.carry(kZero));
+      graph_.set_next(total, graph_.add(total, turn.take(invariant).value));
       targets.emplace_back(invariant);
     }
     graph_.close();
-    for (std::size_t i = 0; i < targets.size(); ++i)
-      adjoints_.add(targets[i], Traced(graph_.last(back, static_cast<int>(i))));
+    for (std::size_t i = 0; i < targets.size(); ++i) outer.add(targets[i], Traced(graph_.last(carried[i])));
   }
 
-  Graph& graph_;
-  std::vector<Array> primal_;
-  std::vector<Array> gradients_;
-  Array tape_;
-  Adjoints adjoints_;
+  /// The loop's columns, and the values from outside that its body uses, as far as they need adjoints.
+  std::set<NodeId> sources_of(RegionId loop) const {
+    std::set<NodeId> sources;
+    for (const NodeId id : nodes_[loop]) {
+      if (source_.nodes[id].op == Op::operand) sources.insert(id);
+      for (const Value operand : source_.nodes[id].operands()) {
+        if (source_.region_of(operand) != loop) sources.insert(operand.node());
+      }
+    }
+    std::erase_if(sources, [&](NodeId id) { return !active_[id]; });
+    return sources;
+  }
+
+  void reverse_parallel(RegionId id, Adjoints& outer) {
+    const Region& loop = source_.regions[id];
+    const std::vector<int>& yields = live_.loop_yields[id];
+    std::vector<int> rows;
+    std::vector<std::vector<Traced>> seeds(loop.rows);
+    for (const int row : live_.loop_rows[id]) {
+      for (const int yield : yields) seeds[row].push_back(outer.take(loop.result(row, yield)));
+      if (!std::ranges::all_of(seeds[row], is_folded_zero<Traced>)) rows.push_back(row);
+    }
+    const std::set<NodeId> sources = sources_of(id);
+    const auto results = parallel_for<Traced>(rows, [&](const auto& row) {
+      read_columns(id, [&](const auto& lookup) { return row.read(lookup); });
+      const std::vector<Traced> seed = row.at(seeds);
+      replay_region(id);
+      Adjoints iteration(active_);
+      for (std::size_t k = 0; k < yields.size(); ++k) iteration.add(loop.yields[yields[k]], seed[k]);
+      sweep(id, iteration);
+      std::vector<Traced> record;
+      record.reserve(sources.size());
+      for (const NodeId source : sources) record.push_back(iteration.take(source));
+      return record;
+    });
+
+    // Many rows may have read one value.
+    std::map<Value, int> numbers;
+    std::vector<Traced> terms;
+    std::vector<int> targets;
+    for (std::size_t r = 0; r < rows.size(); ++r) {
+      auto term = results[r].begin();
+      for (const NodeId source : sources) {
+        const Node& node = source_.nodes[source];
+        const Value target = node.op == Op::operand ? loop.columns[node.number(0)].rows[rows[r]] : Value(source);
+        if (const Traced adjoint = *term++; adjoint.value != kZero && active_[target.node()]) {
+          terms.push_back(adjoint);
+          targets.push_back(numbers.try_emplace(target, numbers.size()).first->second);
+        }
+      }
+    }
+    const std::vector<Traced> totals = sum_by_target(std::move(terms), std::move(targets), numbers.size());
+    for (const auto& [target, number] : numbers) outer.add(target, totals[number]);
+  }
+
+  const Activity active_;
+  std::vector<Tape> tapes_;              ///< By region.
+  std::vector<TableId> adjoint_tables_;  ///< By table.
+  RegionId swept_ = kTop;                ///< The region whose replay for its sweep is the latest.
 };
 
 }  // namespace
 
-void reverse_mode(Program& program) {
-  const Recording recording(program.graph);
-  program.arrays = Reversal(program).run();
+std::vector<Operand> reverse_mode(const Program& program, const Derivative& derivative, std::vector<Operand> arguments,
+                                  const std::vector<Operand>& seeds) {
+  Reversal reversal(program, derivative, std::move(arguments));
+  std::vector<Operand> results = reversal.run();
+  if (!derivative.with_value) results.clear();
+  std::ranges::move(reversal.pull_back(seeds, derivative.inputs), std::back_inserter(results));
+  return results;
 }
 
 }  // namespace dynjit::ir

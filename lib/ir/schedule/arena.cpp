@@ -42,6 +42,16 @@ void for_each_slot(AnyBlock& block, Visit visit) {
   }
 }
 
+template <class AnyTransfer, class Visit>
+void for_each_slot_of(AnyTransfer& transfer, Visit visit) {
+  const int values = transfer.multiplies() ? transfer.grid.rows : transfer.grid.columns;
+  if (transfer.values != kNoSlot) visit(transfer.values, values);
+  if (transfer.factors != kNoSlot) visit(transfer.factors, static_cast<int>(transfer.work()));
+  for (auto* slot : {&transfer.row, &transfer.column, &transfer.mask}) {
+    if (*slot != kNoSlot) visit(*slot, 1);
+  }
+}
+
 void merge_columns(Block& block) {
   std::map<std::vector<int>, int> distinct;
   for (Instruction& instruction : block.code) {
@@ -68,7 +78,8 @@ int Arena::reserve(int size) {
 
 void Arena::allocate(Schedule& schedule) {
   for_each_block(schedule, [&](const Block& block) { line_up_members(block); });
-  schedule.slots = pack(measure_lifetimes(schedule));
+  measure_lifetimes(schedule, schedule.top);
+  schedule.slots = pack(now_);
   const auto renumber = [&](int& slot, int = 0) {
     const Cell& cell = cells_[cell_of_slot_[slot]];
     slot += cell.slot - cell.provisional + (cell.host < 0 ? 0 : cells_[cell.host].slot);
@@ -76,6 +87,11 @@ void Arena::allocate(Schedule& schedule) {
   for_each_block(schedule, [&](Block& block) {
     for_each_slot(block, renumber);
     merge_columns(block);
+  });
+  for_each<Transfer>(schedule.top, [&](Transfer& transfer) { for_each_slot_of(transfer, renumber); });
+  for_each<Repeat>(schedule.top, [&](Repeat& repeat) {
+    if (repeat.guard != kNoSlot) renumber(repeat.guard);
+    if (repeat.turn != kNoSlot) renumber(repeat.turn);
   });
   for (ScheduledArray& array : schedule.arrays) {
     for (int& source : array.sources) {
@@ -121,31 +137,42 @@ void Arena::join(const std::vector<int>& slots) {
   cells_.push_back(host);
 }
 
-/// Returns the number of phases, counting one after each segment, in which its outputs are gathered.
-int Arena::measure_lifetimes(const Schedule& schedule) {
-  int now = 0;
-  for (const Segment& segment : schedule.segments) {
-    const int begin = now;
-    const int end = begin + static_cast<int>(segment.phases.size());
-    const auto touch = [&](int slot, int times) {
-      Cell& cell = cell_at(slot);
-      if (cell.first_phase < 0) cell.first_phase = now;
-      // What a scan finds on entry, it needs again in the next step.
-      cell.last_phase = segment.repeats && cell.first_phase < begin ? end : now;
-      cell.accesses += segment.repeats ? 16 * times : times;
-    };
-    for (const Phase& phase : segment.phases) {
-      for (const Block& block : phase) for_each_slot(block, touch);
-      ++now;
+void Arena::touch(int slot, int times) {
+  constexpr int kTurnsAssumed = 16;
+  Cell& cell = cell_at(slot);
+  if (cell.first_phase < 0) cell.first_phase = now_;
+  cell.last_phase = now_;
+  cell.accesses += repeats_.empty() ? times : std::int64_t{kTurnsAssumed} * times;
+  // What a repeat finds on entry, it needs again in its next turn.
+  const auto outermost = std::ranges::upper_bound(repeats_, cell.first_phase, {}, &OpenRepeat::first_phase);
+  if (outermost != repeats_.end()) outermost->found.push_back(&cell);
+}
+
+void Arena::measure_lifetimes(const Schedule& schedule, const Body& body) {
+  const auto visit = [&](int slot, int times) { touch(slot, times); };
+  for (const Statement& statement : body.statements) {
+    if (const Repeat* repeat = statement.as<Repeat>()) {
+      repeats_.push_back({now_});
+      if (repeat->guard != kNoSlot) touch(repeat->guard, 1);
+      if (repeat->turn != kNoSlot) touch(repeat->turn, 1);
+      ++now_;
+      measure_lifetimes(schedule, repeat->body);
+      for (Cell* cell : repeats_.back().found) cell->last_phase = now_ - 1;
+      repeats_.pop_back();
+      continue;
     }
-    for (const int array : segment.writes) {
-      for (const int source : schedule.arrays[array].sources) {
-        if (source != ScheduledArray::kZero) touch(source, 1);
-      }
+    if (const Transfer* transfer = statement.as<Transfer>()) for_each_slot_of(*transfer, visit);
+    if (const Phase* phase = statement.as<Phase>()) {
+      for (const Block& block : *phase) for_each_slot(block, visit);
     }
-    ++now;
+    ++now_;
   }
-  return now;
+  for (const int array : body.writes) {
+    for (const int source : schedule.arrays[array].sources) {
+      if (source != ScheduledArray::kZero) touch(source, 1);
+    }
+  }
+  ++now_;
 }
 
 /// First fit, hottest cell first. Returns the number of slots.

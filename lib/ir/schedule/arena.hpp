@@ -30,11 +30,20 @@ class Arena {
   Cell& cell_at(int provisional);
   void line_up_members(const Block& block);
   void join(const std::vector<int>& slots);
-  int measure_lifetimes(const Schedule& schedule);
+  void touch(int slot, int times);
+  void measure_lifetimes(const Schedule& schedule, const Body& body);
   int pack(int phases);
 
   std::vector<Cell> cells_;
   std::vector<int> cell_of_slot_;
+
+  /// A repeat that lifetimes are being measured in.
+  struct OpenRepeat {
+    int first_phase;
+    std::vector<Cell*> found;  ///< The cells that were alive when it began, and that it touches.
+  };
+  std::vector<OpenRepeat> repeats_;
+  int now_ = 0;  ///< Counts the statements, and the gathering of outputs after each body.
 };
 
 }  // namespace dynjit::ir

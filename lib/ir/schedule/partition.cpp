@@ -10,17 +10,17 @@ namespace {
 
 class Partitioner {
  public:
-  Partitioner(const Graph& graph, const Liveness& live, const ScheduleOptions& options)
-      : graph_(graph), live_(live), options_(options), maker_(graph.nodes.size()) {}
+  Partitioner(const Graph& graph, const Liveness& live, const ScheduleOptions& options, NodeId first, NodeId last)
+      : graph_(graph), live_(live), options_(options), first_(first), maker_(last + 1 - first) {}
 
-  /// Takes the segment's live nodes in order.
+  /// Takes the nodes in order.
   void take(NodeId id) {
     const Node& node = graph_.nodes[id];
     if (node.op == Op::result && node.number(0) != latest_loop_) {
       end_run();
       latest_loop_ = node.number(0);
       place_loop(latest_loop_);
-    } else if (arity(node.op) > 0 && !graph_.is_loop(node.region)) {
+    } else if (arity(node.op) > 0) {
       if (options_.side_by_side && !run_.empty() && !continues_run(id)) end_run();
       run_.push_back(id);
     }
@@ -58,10 +58,14 @@ class Partitioner {
     }
   };
 
+  Position maker_of(Value value) const {
+    return value.node() >= first_ && value.node() - first_ < maker_.size() ? maker_[value.node() - first_] : Position{};
+  }
+
   Needs needs_of(const Piece& piece) const {
     Needs needs;
     for (const NodeId id : piece.nodes) {
-      for (const Value operand : graph_.nodes[id].operands()) needs.add(maker_[operand.node()]);
+      for (const Value operand : graph_.nodes[id].operands()) needs.add(maker_of(operand));
     }
     return needs;
   }
@@ -101,7 +105,7 @@ class Partitioner {
     const Position at = host ? *host : append({{}, kTop, task.strand}, needs);
     for (const NodeId id : task.nodes) {
       phases_[at.phase][at.index].nodes.push_back(id);
-      maker_[id] = at;
+      maker_[id - first_] = at;
     }
   }
 
@@ -115,9 +119,11 @@ class Partitioner {
     Needs needs = needs_of(body);
     for (const Region::Column& column : loop.columns) {
       if (!live_[column.node]) continue;
-      for (const int row : live_.loop_rows[id]) needs.add(maker_[column.rows[row].node()]);
+      for (const int row : live_.loop_rows[id]) needs.add(maker_of(column.rows[row]));
     }
-    std::fill_n(maker_.begin() + loop.end, loop.rows * loop.yields.size(), append(std::move(body), needs));
+    const Position at = append(std::move(body), needs);
+    const NodeId end = std::min<NodeId>(loop.result(loop.rows, 0), first_ + maker_.size());
+    for (NodeId result = std::max(loop.end, first_); result < end; ++result) maker_[result - first_] = at;
   }
 
   Position append(Piece piece, const Needs& needs) {
@@ -130,7 +136,8 @@ class Partitioner {
   const Graph& graph_;
   const Liveness& live_;
   const ScheduleOptions& options_;
-  std::vector<Position> maker_;  ///< By node.
+  NodeId first_;
+  std::vector<Position> maker_;  ///< By node, from the first.
   std::vector<NodeId> run_;
   RegionId latest_loop_ = kTop;
   std::vector<std::vector<Piece>> phases_;
@@ -138,12 +145,11 @@ class Partitioner {
 
 }  // namespace
 
-std::vector<std::vector<Piece>> partition(const Program& program, const Liveness& live, const Segments& segments,
-                                          int segment, const ScheduleOptions& options) {
-  Partitioner partitioner(program.graph, live, options);
-  for (NodeId id = 0; id < program.graph.nodes.size(); ++id) {
-    if (live[id] && segments.of_node[id] == segment) partitioner.take(id);
-  }
+std::vector<std::vector<Piece>> partition(const Graph& graph, const Liveness& live, std::span<const NodeId> nodes,
+                                          const ScheduleOptions& options) {
+  if (nodes.empty()) return {};
+  Partitioner partitioner(graph, live, options, nodes.front(), nodes.back());
+  for (const NodeId id : nodes) partitioner.take(id);
   return partitioner.finish();
 }
 

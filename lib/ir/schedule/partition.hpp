@@ -1,6 +1,7 @@
 // Cuts a program into tasks and loops, and orders them in phases.
 #pragma once
 
+#include "ir/passes/liveness.hpp"
 #include "ir/schedule/schedule.hpp"
 
 namespace dynjit::ir {
@@ -12,8 +13,8 @@ struct Piece {
   Strand strand = 0;
 };
 
-/// The phases of one segment. A piece needs only itself and earlier phases.
-std::vector<std::vector<Piece>> partition(const Program& program, const Liveness& live, const Segments& segments,
-                                          int segment, const ScheduleOptions& options);
+/// The phases of a stretch of one region's live nodes that has no action. A piece needs only itself and earlier phases.
+std::vector<std::vector<Piece>> partition(const Graph& graph, const Liveness& live, std::span<const NodeId> nodes,
+                                          const ScheduleOptions& options);
 
 }  // namespace dynjit::ir

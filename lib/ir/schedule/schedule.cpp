@@ -1,19 +1,19 @@
 #include "ir/schedule/schedule.hpp"
 
 #include <algorithm>
-#include <map>
 #include <set>
-#include <unordered_map>
 
-#include "ir/schedule/arena.hpp"
-#include "ir/schedule/block_writer.hpp"
-#include "ir/schedule/partition.hpp"
+#include "ir/schedule/block_lowering.hpp"
 #include "ir/schedule/sharing.hpp"
+#include "support/fail.hpp"
 
 namespace dynjit::ir {
 namespace {
 
-/// Writes the blocks last to first, so that each knows which of its values the later ones asked it to store.
+/// Scratch is addressed with 32 bits, in bytes of the widest lanes.
+constexpr std::int64_t kMostFixedScratch = std::int64_t{1} << 24;
+
+/// Writes the statements last to first; see Homes.
 class Lowering {
  public:
   Lowering(const Program& program, const ScheduleOptions& options)
@@ -21,244 +21,231 @@ class Lowering {
         graph_(program.graph),
         options_(options),
         live_(program),
-        segments_(program, live_),
-        homes_(graph_.nodes.size(), kHomeless),
-        loops_(graph_.regions.size()),
-        local_(graph_.nodes.size()) {}
+        nodes_(live_.nodes_by_region()),
+        homes_(graph_, live_, arena_),
+        blocks_(graph_, live_, homes_, options.dtype) {}
 
   Schedule run() {
-    Schedule schedule;
-    schedule.segments.resize(segments_.count());
-    for (std::size_t id = 0; id < graph_.regions.size(); ++id) {
-      if (!live_.loop_rows[id].empty()) pack_records(id);
-    }
-    for (std::size_t index = 0; index < program_.arrays.size(); ++index) add_array(static_cast<int>(index), schedule);
-    for (int segment = segments_.count(); segment-- > 0;) lower_segment(segment, schedule.segments[segment]);
-    note_reads(schedule);
-    arena_.allocate(schedule);
-    return schedule;
+    place_tables();
+    for (const Array& array : program_.arrays) add_array(array);
+    schedule_.top = lower_body(kTop, {});
+    arena_.allocate(schedule_);
+    return std::move(schedule_);
   }
 
  private:
-  static constexpr int kHomeless = -1;
+  using Statements = std::vector<Statement>;
 
-  struct Store {
-    Place place;
-    bool negated;
-  };
-
-  struct Loop {
-    std::map<int, std::vector<int>> packed;  ///< By column: the slot that each live row reads.
-    std::map<int, int> results;              ///< By yield: the cell of its live rows.
-    /// By yield and array: columns of elements, several where one result is written in several places.
-    std::map<std::pair<int, int>, std::vector<std::vector<int>>> outputs;
-  };
-
-  /// A node's value in the block that is being written.
-  struct Local {
-    int block = 0;
-    Value value;
-  };
-
-  int rank_of_row(const Node& result) const {
-    const std::vector<int>& rows = live_.loop_rows[result.number(0)];
-    return static_cast<int>(std::lower_bound(rows.begin(), rows.end(), result.number(1)) - rows.begin());
-  }
-
-  /// The slot that holds a value, which its maker is hereby told to fill.
-  int home(Value value) {
-    const Node& node = graph_.nodes[value.node()];
-    if (node.op == Op::last) return home(Value(graph_.regions[node.number(0)].carries[node.number(1)].node));
-    if (node.op == Op::result) {
-      const auto [cell, is_new] = loops_[node.number(0)].results.try_emplace(node.number(2));
-      if (is_new) cell->second = arena_.reserve(static_cast<int>(live_.loop_rows[node.number(0)].size()));
-      return cell->second + rank_of_row(node);
-    }
-    int& slot = home_entry(value);
-    if (slot == kHomeless) keep(value, arena_.reserve(1));
-    return slot;
-  }
-
-  int& home_entry(Value value) {
-    return value.negated() ? negated_homes_.try_emplace(value.node(), kHomeless).first->second : homes_[value.node()];
-  }
-
-  void keep(Value value, int slot) {
-    stores_[value.node()].push_back({{.offset = slot}, value.negated()});
-    if (int& entry = home_entry(value); entry == kHomeless) entry = slot;
-  }
-
-  void pack_records(RegionId id) {
-    std::map<int, std::vector<int>> records;
-    const std::vector<Region::Column>& columns = graph_.regions[id].columns;
-    for (std::size_t c = 0; c < columns.size(); ++c) {
-      if (live_[columns[c].node]) records[columns[c].record].push_back(static_cast<int>(c));
-    }
-    for (const auto& [record, members] : records) pack_record(id, members);
-  }
-
-  /// A record whose values lie side by side needs one table entry a row, not one for each value.
-  void pack_record(RegionId id, const std::vector<int>& columns) {
-    std::vector<std::vector<Value>> rows;
-    std::set<Value> values;
-    for (const int row : live_.loop_rows[id]) {
-      rows.emplace_back();
-      for (const int column : columns) {
-        const Value value = graph_.regions[id].columns[column].rows[row];
-        if (graph_.nodes[value.node()].op == Op::result) return;
-        rows.back().push_back(value);
-        values.insert(value);
+  /// Tables of a fixed size come first, so that their places are constants.
+  void place_tables() {
+    schedule_.tables.resize(graph_.tables.size());
+    for (const bool is_fixed : {true, false}) {
+      for (std::size_t id = 0; id < graph_.tables.size(); ++id) {
+        const Table& table = graph_.tables[id];
+        if (is_fixed != (table.rows >= 0)) continue;
+        schedule_.tables[id] = {live_.tables[id] ? table : Table{.rows = table.rows}, schedule_.scratch};
+        if (live_.tables[id] && table.kind == Table::Kind::scratch) schedule_.scratch.add(table.rows, table.width);
       }
     }
-    const std::size_t distinct = std::set(rows.begin(), rows.end()).size();
-    const bool wastes_slots = 2 * distinct * columns.size() > 3 * values.size();
-    if (wastes_slots && rows.size() < 3 * distinct) return;
-    for (const std::vector<Value>& record : rows) {
-      const auto [cell, is_new] = records_.try_emplace(record);
-      if (is_new) cell->second = arena_.reserve(static_cast<int>(record.size()));
-      for (int k = 0; k < std::ssize(record); ++k) {
-        if (is_new) keep(record[k], cell->second + k);
-        loops_[id].packed[columns[k]].push_back(cell->second + k);
-      }
+    if (schedule_.scratch.fixed > kMostFixedScratch) {
+      fail(Code::limit_exceeded, "the kernel's arrays hold {} values for each sample, past the limit of {}",
+           schedule_.scratch.fixed, kMostFixedScratch);
     }
   }
 
-  void add_array(int index, Schedule& schedule) {
-    const Array& array = program_.arrays[index];
-    ScheduledArray& scheduled = schedule.arrays.emplace_back(ScheduledArray{array.role, array.width, array.per_step});
-    if (array.role == Array::Role::input) return;
-    schedule.segments[array.per_step ? segments_.of_scan(array.writer) : segments_.count() - 1].writes.push_back(index);
-    for (int element = 0; element < array.width; ++element) {
+  void add_array(const Array& array) {
+    const int index = static_cast<int>(schedule_.arrays.size());
+    ScheduledArray& scheduled =
+        schedule_.arrays.emplace_back(ScheduledArray{array.role, array.width, array.per_step()});
+    if (array.role == Array::Role::output) scheduled.table = array.table;
+    for (int element = 0; element < std::ssize(array.values); ++element) {
       const Value value = array.values[element];
       scheduled.has_zeros |= value == kZero;
       if (!options_.stores_in_place) {
-        scheduled.sources.push_back(value == kZero ? ScheduledArray::kZero : home(value));
+        scheduled.sources.push_back(value == kZero ? ScheduledArray::kZero : homes_.of(value));
       } else if (value != kZero) {
-        store_in_place(value, {.array = index, .offset = element});
+        homes_.store_in_place(value, {.array = index, .offset = element});
       }
     }
   }
 
-  void store_in_place(Value value, Place place) {
-    const Node& node = graph_.nodes[value.node()];
-    if (node.op != Op::result) return stores_[value.node()].push_back({place, value.negated()});
-    std::vector<std::vector<int>>& columns = loops_[node.number(0)].outputs[{node.number(2), place.array}];
-    const int row = rank_of_row(node);
-    auto free =
-        std::find_if(columns.begin(), columns.end(), [&](const auto& column) { return column[row] == kNoStore; });
-    if (free == columns.end()) free = columns.emplace(free, live_.loop_rows[node.number(0)].size(), kNoStore);
-    (*free)[row] = place.offset;
+  /// `reversed` holds the statements that end the body, the last first.
+  Body lower_body(RegionId region, Statements reversed) {
+    std::span<const NodeId> rest = nodes_[region];
+    const auto is_action = [&](NodeId id) { return graph_.nodes[id].op == Op::action; };
+    for (;;) {
+      const std::size_t stretch = std::find_if(rest.rbegin(), rest.rend(), is_action) - rest.rbegin();
+      lower_stretch(rest.last(stretch), reversed);
+      if (stretch == rest.size()) break;
+      rest = rest.first(rest.size() - stretch);
+      lower_action(graph_.actions[graph_.nodes[rest.back()].number(0)], reversed);
+      rest = rest.first(rest.size() - 1);
+    }
+    for (int id = 0; id < std::ssize(schedule_.tables); ++id) {
+      const Table& table = schedule_.tables[id].table;
+      if (table.accumulates && table.home == region)
+        reversed.emplace_back(Transfer{.kind = Transfer::Kind::clear, .table = id, .grid = {.columns = table.width}});
+    }
+    std::reverse(reversed.begin(), reversed.end());
+    return {std::move(reversed), arrays_read_in(region), arrays_written_in(region)};
   }
 
-  void lower_segment(int index, Segment& segment) {
-    segment.repeats = index % 2 == 1;
-    if (index / 2 < std::ssize(segments_.scans)) {
-      const Region& scan = graph_.regions[segments_.scans[index / 2]];
-      segment.backward = segment.repeats && scan.backward;
-      segment.phases.push_back({set_state(scan, segment.repeats ? &Region::Carry::next : &Region::Carry::initial)});
+  std::vector<int> arrays_read_in(RegionId region) const {
+    std::set<int> arrays;
+    for (const NodeId id : nodes_[region]) {
+      if (graph_.nodes[id].op == Op::input) arrays.insert(static_cast<int>(graph_.nodes[id].number(0)));
     }
-    const std::vector<std::vector<Piece>> phases = partition(program_, live_, segments_, index, options_);
+    return {arrays.begin(), arrays.end()};
+  }
+
+  std::vector<int> arrays_written_in(RegionId region) const {
+    std::vector<int> arrays;
+    for (int index = program_.input_count(); index < std::ssize(program_.arrays); ++index) {
+      if (program_.arrays[index].writer == region) arrays.push_back(index);
+    }
+    return arrays;
+  }
+
+  void lower_stretch(std::span<const NodeId> nodes, Statements& reversed) {
+    const std::vector<std::vector<Piece>> phases = partition(graph_, live_, nodes, options_);
     for (auto pieces = phases.rbegin(); pieces != phases.rend(); ++pieces) {
-      Phase& phase = segment.phases.emplace_back();
-      for (const Piece& piece : *pieces) phase.push_back(lower(piece));
+      Phase phase;
+      for (const Piece& piece : *pieces) phase.push_back(blocks_.lower(piece));
       share_like_blocks(phase, options_.dtype);
+      reversed.emplace_back(std::move(phase));
     }
-    std::reverse(segment.phases.begin(), segment.phases.end());
   }
 
-  /// A phase of its own, since a step reads the old state until its end.
-  Block set_state(const Region& scan, Value Region::Carry::*source) {
-    BlockWriter writer = start_block(0);
+  static void add_block(BlockWriter& writer, Statements& reversed) {
+    if (Block block = writer.finish(); block.length() > 0) reversed.emplace_back(Phase{std::move(block)});
+  }
+
+  void lower_action(const Action& action, Statements& reversed) {
+    if (action.kind == Action::Kind::scan) return lower_scan(action.body, reversed);
+    if (action.kind == Action::Kind::call) fail(Code::internal, "calls are expanded before a program is scheduled");
+    BlockWriter gathering = blocks_.start_block();
+    for (const Transfer& transfer : transfers_of(action, gathering)) reversed.emplace_back(transfer);
+    add_block(gathering, reversed);
+  }
+
+  /// The guard of the innermost region that has one, among this region and those around it that lie inside `outside`.
+  std::optional<Value> guard_around(RegionId region, RegionId outside = kTop) const {
+    for (; region != outside; region = graph_.regions[region].parent) {
+      if (graph_.regions[region].guarded) return Value(graph_.regions[region].carries[0].node);
+    }
+    return std::nullopt;
+  }
+
+  void lower_scan(RegionId id, Statements& reversed) {
+    const Region& scan = graph_.regions[id];
+    Statements ending;
+    advance_state(scan, ending);
+    Repeat repeat{.turns = scan.turns, .backward = scan.backward, .body = lower_body(id, std::move(ending))};
+    if (scan.guarded) repeat.guard = homes_.of(Value(scan.carries[0].node));
+    if (homes_.has(Value(scan.turn))) repeat.turn = homes_.of(Value(scan.turn));
+    reversed.emplace_back(std::move(repeat));
+    start_state(scan, reversed);
+  }
+
+  /// A sample that an outer guard has stopped must not keep an inner loop going.
+  void start_state(const Region& scan, Statements& reversed) {
+    BlockWriter writer = blocks_.start_block();
+    std::optional<Value> outer_guard = scan.guarded ? guard_around(scan.parent) : std::nullopt;
     for (const Region::Carry& carry : scan.carries) {
-      if (live_[carry.node]) writer.store({.offset = home(Value(carry.node))}, fetch(writer, carry.*source));
+      if (!live_[carry.node]) continue;
+      Value initial = blocks_.fetch(writer, carry.initial);
+      if (outer_guard) initial = writer.apply(Op::select, {blocks_.fetch(writer, *outer_guard), initial, kZero});
+      outer_guard.reset();
+      writer.store({.offset = homes_.of(Value(carry.node))}, initial);
     }
-    return writer.finish();
+    add_block(writer, reversed);
   }
 
-  BlockWriter start_block(int rows) {
-    ++block_;
-    return {options_.dtype, rows};
+  /// A phase of its own, since a turn reads the old state until its end. A sample that the guard has stopped keeps its
+  /// state, so its results do not depend on how long its neighbours go on. The guard itself changes last.
+  void advance_state(const Region& scan, Statements& reversed) {
+    BlockWriter writer = blocks_.start_block();
+    for (std::size_t k = 0; k < scan.carries.size(); ++k) {
+      const Region::Carry& carry = scan.carries[scan.guarded ? (k + 1) % scan.carries.size() : k];
+      if (!live_[carry.node]) continue;
+      const Value own(carry.node);
+      Value next = blocks_.fetch(writer, carry.next);
+      if (scan.guarded)
+        next = writer.apply(Op::select,
+                            {blocks_.fetch(writer, Value(scan.carries[0].node)), next, blocks_.fetch(writer, own)});
+      writer.store({.offset = homes_.of(own)}, next);
+    }
+    add_block(writer, reversed);
   }
 
-  Block lower(const Piece& piece) {
-    const Region& region = graph_.regions[piece.loop];
-    BlockWriter writer = start_block(static_cast<int>(live_.loop_rows[piece.loop].size()));
-    std::multimap<NodeId, int> yields;
-    for (const int yield : live_.loop_yields[piece.loop]) yields.emplace(region.yields[yield].node(), yield);
-    for (const NodeId id : piece.nodes) {
-      const Node& node = graph_.nodes[id];
-      std::array<Value, 3> operands;
-      for (int i = 0; i < arity(node.op); ++i) operands[i] = fetch(writer, node.arguments[i]);
-      const Value value = writer.apply(node.op, operands);
-      local_[id] = {block_, value};
-      if (const auto wanted = stores_.find(id); wanted != stores_.end()) {
-        for (const Store& store : wanted->second) writer.store(store.place, value.negated_if(store.negated));
+  /// A run of slots with these values. Arithmetic stores itself there, and `gathering` copies the rest.
+  int cell_with(std::span<const Value> values, BlockWriter& gathering) {
+    const int first = arena_.reserve(static_cast<int>(values.size()));
+    for (int i = 0; i < std::ssize(values); ++i) {
+      if (arity(graph_.nodes[values[i].node()].op) > 0) {
+        homes_.keep(values[i], first + i);
+      } else {
+        gathering.store({.offset = first + i}, blocks_.fetch(gathering, values[i]));
       }
-      while (const auto yield = yields.extract(id)) store_yield(writer, piece.loop, yield.mapped());
     }
-    for (const auto& [operand, yield] : yields) store_yield(writer, piece.loop, yield);
-    return writer.finish();
+    return first;
   }
 
-  void store_yield(BlockWriter& writer, RegionId id, int yield) {
-    Loop& loop = loops_[id];
-    const Value value = fetch(writer, graph_.regions[id].yields[yield]);
-    if (const auto cell = loop.results.find(yield); cell != loop.results.end()) {
-      std::vector<int> slots(live_.loop_rows[id].size());
-      for (int row = 0; row < std::ssize(slots); ++row) slots[row] = cell->second + row;
-      writer.store(writer.indexed(Place::kArena, std::move(slots)), value);
-    }
-    for (auto at = loop.outputs.lower_bound({yield, 0}); at != loop.outputs.end() && at->first.first == yield; ++at) {
-      for (std::vector<int>& column : at->second)
-        writer.store(writer.indexed(at->first.second, std::move(column)), value);
-    }
+  int index_slot(Value index, BlockWriter& gathering) {
+    if (graph_.is_constant(index)) return kNoSlot;
+    const bool has_slot = !index.negated() && graph_.nodes[index.node()].op != Op::input;
+    return has_slot ? homes_.of(index) : cell_with({{index}}, gathering);
   }
 
-  Value fetch(BlockWriter& writer, Value value) {
-    Local& local = local_[value.node()];
-    if (local.block != block_) {
-      const Value plain = value.magnitude();
-      local = {block_, graph_.is_constant(plain) ? writer.constant(graph_.number(plain))
-                                                 : writer.load(place_of(writer, plain))};
-    }
-    return local.value.negated_if(value.negated());
+  Transfer addressed(Transfer::Kind kind, const Action& action, BlockWriter& gathering) {
+    const Address at = action.address();
+    const auto fixed = [&](Value index) { return graph_.is_constant(index) ? whole_index(graph_.number(index)) : 0; };
+    Transfer transfer{kind, at.table, fixed(at.row) * at.pitch + fixed(at.column), at.pitch, action.grid};
+    transfer.row = index_slot(at.row, gathering);
+    transfer.column = index_slot(at.column, gathering);
+    if (!action.changes_table()) return transfer;
+    const std::optional<Value> guard = guard_around(graph_.nodes[action.node].region, graph_.tables[at.table].home);
+    if (guard) transfer.mask = homes_.of(*guard);
+    return transfer;
   }
 
-  Place place_of(BlockWriter& writer, Value value) {
-    const Node& node = graph_.nodes[value.node()];
-    if (node.op == Op::input)
-      return {.array = static_cast<int>(node.number(0)), .offset = static_cast<int>(node.number(1))};
-    if (node.op != Op::operand) return {.offset = home(value)};
-    std::vector<int> slots = std::move(loops_[node.region].packed[node.number(0)]);
-    if (slots.empty()) {
-      const std::vector<Value>& rows = graph_.regions[node.region].columns[node.number(0)].rows;
-      for (const int row : live_.loop_rows[node.region]) slots.push_back(home(rows[row]));
+  std::vector<Transfer> transfers_of(const Action& action, BlockWriter& gathering) {
+    using Kind = Transfer::Kind;
+    if (action.kind == Action::Kind::measure)
+      return {{.kind = Kind::measure,
+               .table = action.table,
+               .grid = {.columns = 1},
+               .values = homes_.of(action.outcome(0))}};
+    const std::span<const Value> data = action.data();
+    if (action.kind == Action::Kind::product || action.kind == Action::Kind::outer) {
+      const bool is_product = action.kind == Action::Kind::product;
+      Transfer transfer = addressed(is_product ? Kind::product : Kind::outer, action, gathering);
+      transfer.values = is_product ? homes_.of(action.outcome(0)) : cell_with(data.first(action.grid.rows), gathering);
+      transfer.factors = cell_with(data.last(action.grid.columns), gathering);
+      return {transfer};
     }
-    return writer.indexed(Place::kArena, std::move(slots));
-  }
-
-  void note_reads(Schedule& schedule) const {
-    std::set<std::pair<int, int>> reads;
-    for (NodeId id = 0; id < graph_.nodes.size(); ++id) {
-      if (live_[id] && graph_.nodes[id].op == Op::input)
-        reads.emplace(segments_.of_node[id], graph_.nodes[id].number(0));
-    }
-    for (const auto& [segment, array] : reads) schedule.segments[segment].reads.push_back(array);
+    const bool reads = action.kind == Action::Kind::read;
+    const Transfer whole = addressed(reads ? Kind::read : Kind::write, action, gathering);
+    std::vector<Transfer> runs;
+    const auto is_live = [&](int i) { return reads ? live_[action.outcome(i).node()] : live_.needs(action, i); };
+    for_each_run(action.grid.columns, is_live, [&](int first, int count) {
+      Transfer& run = runs.emplace_back(whole);
+      run.offset += first;
+      run.grid.columns = count;
+      run.values = reads ? homes_.of(action.outcome(first)) : cell_with(data.subspan(first, count), gathering);
+    });
+    return runs;
   }
 
   const Program& program_;
   const Graph& graph_;
   const ScheduleOptions& options_;
   const Liveness live_;
-  const Segments segments_;
+  const std::vector<std::vector<NodeId>> nodes_;  ///< By region.
   Arena arena_;
-  std::vector<int> homes_;  ///< By node.
-  std::unordered_map<NodeId, int> negated_homes_;
-  std::unordered_map<NodeId, std::vector<Store>> stores_;
-  std::map<std::vector<Value>, int> records_;
-  std::vector<Loop> loops_;  ///< By region.
-  std::vector<Local> local_;
-  int block_ = 0;
+  Homes homes_;
+  BlockLowering blocks_;
+  Schedule schedule_;
 };
 
 }  // namespace

@@ -1,9 +1,11 @@
-// The one form that every back end lowers: phases of straight-line blocks around an arena of slots.
+// The one form that every back end lowers: straight-line blocks, transfers and repeats around an arena of slots.
 #pragma once
+
+#include <variant>
 
 #include "dynjit/options.hpp"
 #include "ir/schedule/instruction.hpp"
-#include "ir/trace/program.hpp"
+#include "ir/schedule/transfer.hpp"
 
 namespace dynjit::ir {
 
@@ -26,12 +28,35 @@ struct Block {
 /// Blocks that do not depend on each other.
 using Phase = std::vector<Block>;
 
-struct Segment {
-  std::vector<Phase> phases;
-  bool repeats = false;  ///< Once for each step.
+struct Statement;
+
+/// The whole kernel, or one turn of a repeat.
+struct Body {
+  std::vector<Statement> statements;
+  std::vector<int> reads;   ///< The arrays whose row is fetched before it,
+  std::vector<int> writes;  ///< and those whose row is complete after it. Only the outer two levels have either.
+};
+
+/// A scan. All the samples that run together take each turn.
+struct Repeat {
+  Count turns = 0;
   bool backward = false;
-  std::vector<int> reads;   ///< The arrays to fetch before it,
-  std::vector<int> writes;  ///< and those that are complete after it.
+  int guard = kNoSlot;  ///< It ends early once this slot is negative in no sample.
+  int turn = kNoSlot;   ///< Is to hold the turn's number.
+  Body body;
+};
+
+struct Statement : std::variant<Phase, Transfer, Repeat> {
+  using variant::variant;
+
+  template <class Kind>
+  Kind* as() {
+    return std::get_if<Kind>(this);
+  }
+  template <class Kind>
+  const Kind* as() const {
+    return std::get_if<Kind>(this);
+  }
 };
 
 struct ScheduledArray {
@@ -43,12 +68,15 @@ struct ScheduledArray {
   bool per_step = false;
   bool has_zeros = false;    ///< No block stores these elements.
   std::vector<int> sources;  ///< The slot of each written element, unless they are stored in place.
+  int table = kNoTable;      ///< If set, no block stores any element: they are all of this scratch table's.
 };
 
 struct Schedule {
-  std::vector<Segment> segments;
+  Body top;
   std::vector<ScheduledArray> arrays;
-  int slots = 0;  ///< Of the arena. The lower a slot, the more it is used.
+  std::vector<ScheduledTable> tables;
+  Amount scratch;  ///< What the scratch tables take together, for each sample.
+  int slots = 0;   ///< Of the arena. The lower a slot, the more it is used.
 };
 
 struct ScheduleOptions {
@@ -62,14 +90,27 @@ struct ScheduleOptions {
 /// Lowers an optimised program. The options other than `dtype` never change a bit of the result.
 Schedule make_schedule(const Program& program, const ScheduleOptions& options);
 
-/// Calls `visit` on each block, in order.
+/// Calls `visit` on each Phase, Transfer or Repeat of a body and of the repeats in it, in order.
+template <class Kind, class AnyBody, class Visit>
+void for_each(AnyBody& body, const Visit& visit) {
+  for (auto& statement : body.statements) {
+    if (auto* found = statement.template as<Kind>()) visit(*found);
+    if (auto* repeat = statement.template as<Repeat>()) for_each<Kind>(repeat->body, visit);
+  }
+}
+
 template <class Plan, class Visit>
 void for_each_block(Plan& schedule, Visit visit) {
-  for (auto& segment : schedule.segments) {
-    for (auto& phase : segment.phases) {
-      for (auto& block : phase) visit(block);
-    }
-  }
+  for_each<Phase>(schedule.top, [&](auto& phase) {
+    for (auto& block : phase) visit(block);
+  });
+}
+
+/// The top, then the body of each repeat.
+template <class Visit>
+void for_each_body(const Schedule& schedule, Visit visit) {
+  visit(schedule.top);
+  for_each<Repeat>(schedule.top, [&](const Repeat& repeat) { visit(repeat.body); });
 }
 
 }  // namespace dynjit::ir

@@ -16,11 +16,4 @@ inline double times_partial(Op op, const std::array<double, 3>& operands, double
   return operation(op).times_partial.on_double({operands[0], operands[1], operands[2], result, which, change});
 }
 
-/// The same for an arithmetic node of the graph that is being recorded.
-inline Traced times_partial(NodeId id, int which, Traced change) {
-  const Node node = Recording::graph().nodes[id];
-  const auto [a, b, c] = node.arguments;
-  return times_partial(node.op, {Traced(a), Traced(b), Traced(c)}, Traced(Value(id)), which, change);
-}
-
 }  // namespace dynjit::ir

@@ -14,8 +14,8 @@ namespace {
 
 [[noreturn]] void refuse_program_size() {
   fail(Code::limit_exceeded,
-       "the kernel passes the limit on program size ({} traced values, or {} table entries); lock some joints, or ask "
-       "for fewer frames",
+       "the kernel passes the limit on program size ({} traced values, or {} table entries); compute less in one "
+       "kernel, or keep repeated work in a loop",
        Graph::kMaxNodes, Graph::kMaxTableEntries);
 }
 
@@ -66,16 +66,32 @@ void Graph::enter(Strand next) {
   strand_changes.push_back(nodes.size());
 }
 
-RegionId Graph::open(Region::Kind kind) {
-  if (kind <= regions[open_].kind) fail(Code::internal, "a scan cannot lie inside a loop or another scan");
+RegionId Graph::open(Region region) {
+  if (is_parallel(open_)) fail(Code::internal, "a parallel loop cannot hold another loop");
   if (regions.size() > std::numeric_limits<RegionId>::max()) refuse_program_size();
-  regions.push_back({.kind = kind, .parent = open_, .begin = static_cast<NodeId>(nodes.size())});
+  region.parent = open_;
+  region.depth = regions[open_].depth + 1;
+  region.begin = nodes.size();
+  if (region.depth > kMaxDepth)
+    fail(Code::limit_exceeded, "loops and branches lie more than {} deep inside each other; flatten some", kMaxDepth);
+  regions.push_back(std::move(region));
   return open_ = regions.size() - 1;
 }
 
+RegionId Graph::open_parallel(int rows) { return open({.kind = Region::Kind::parallel, .rows = rows}); }
+
+RegionId Graph::open_scan(Count turns, bool backward, bool guarded) {
+  open({.kind = Region::Kind::scan, .turns = turns, .backward = backward, .guarded = guarded});
+  regions[open_].turn = leaf(Op::turn, open_, 0).node();
+  if (guarded) guarded_ = open_;
+  return open_;
+}
+
 void Graph::close() {
-  regions[open_].end = nodes.size();
-  open_ = regions[open_].parent;
+  const RegionId closed = std::exchange(open_, regions[open_].parent);
+  regions[closed].end = nodes.size();
+  for (guarded_ = open_; guarded_ != kTop && !regions[guarded_].guarded;) guarded_ = regions[guarded_].parent;
+  if (!is_parallel(closed)) act({.kind = Action::Kind::scan, .body = closed}, open_);
 }
 
 Value Graph::operand(std::vector<Value> rows, int record) {
@@ -100,25 +116,47 @@ void Graph::yield(RegionId loop, std::vector<Value> values) {
   }
 }
 
-Value Graph::carry(RegionId scan, Value initial) {
-  std::vector<Region::Carry>& carries = regions[scan].carries;
-  const Value value = leaf(Op::carry, scan, carries.size());
+Value Graph::carry(Value initial) {
+  std::vector<Region::Carry>& carries = regions[open_].carries;
+  const Value value = leaf(Op::carry, open_, carries.size());
   carries.push_back({value.node(), initial, value});
   return value;
 }
 
-Value Graph::last(RegionId scan, int carry_index) { return leaf(Op::last, kTop, scan, carry_index); }
+void Graph::set_next(Value carry, Value next) {
+  regions[region_of(carry)].carries[nodes[carry.node()].number(0)].next = next;
+}
+
+Value Graph::last(Value carry) {
+  const RegionId scan = region_of(carry);
+  return leaf(Op::last, regions[scan].parent, scan, nodes[carry.node()].number(0));
+}
 
 Value Graph::leaf(Op op, RegionId region, std::uint32_t first, std::uint32_t second, std::uint32_t third) {
   return append({op, strand, region, {Value(first), Value(second), Value(third)}});
 }
 
-Value Graph::arithmetic(Op op, Value a, Value b, Value c) {
-  RegionId innermost = kTop;
-  for (const Value operand : {a, b, c}) {
-    if (regions[region_of(operand)].kind > regions[innermost].kind) innermost = region_of(operand);
+RegionId Graph::region_for(std::span<const Value> values, RegionId at_least) const {
+  RegionId innermost = regions[at_least].depth > regions[guarded_].depth ? at_least : guarded_;
+  for (const Value value : values) {
+    if (regions[region_of(value)].depth > regions[innermost].depth) innermost = region_of(value);
   }
-  return intern({op, strand, innermost, {a, b, c}});
+  return innermost;
+}
+
+Value Graph::arithmetic(Op op, Value a, Value b, Value c) {
+  const std::array operands = {a, b, c};
+  return intern({op, strand, region_for(operands), operands});
+}
+
+std::vector<Value> Graph::act(Action action, RegionId region) {
+  if (is_parallel(region)) fail(Code::internal, "a parallel loop can hold only arithmetic");
+  if ((table_entries_ += action.operands.size()) > kMaxTableEntries) refuse_program_size();
+  action.node = leaf(Op::action, region, actions.size()).node();
+  std::vector<Value> outcomes(action.outcomes);
+  for (int i = 0; i < action.outcomes; ++i) outcomes[i] = leaf(Op::outcome, region, actions.size(), i);
+  actions.push_back(std::move(action));
+  return outcomes;
 }
 
 void Graph::grow_buckets() {

@@ -3,41 +3,16 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
+#include <optional>
 #include <span>
 #include <unordered_map>
 #include <vector>
 
+#include "ir/trace/action.hpp"
 #include "ir/trace/operations.hpp"
 
 namespace dynjit::ir {
-
-using NodeId = std::uint32_t;
-
-/// A node with a sign. Negation is free because it lives on the edge.
-class Value {
- public:
-  constexpr Value() = default;
-  constexpr explicit Value(NodeId node, bool negated = false) : bits_(node << 1 | (negated ? 1U : 0U)) {}
-
-  constexpr NodeId node() const { return bits_ >> 1; }
-  constexpr bool negated() const { return (bits_ & 1) != 0; }
-  constexpr std::uint32_t bits() const { return bits_; }
-  constexpr Value magnitude() const { return Value(node()); }
-  /// Node 0 is the constant zero, which has no sign.
-  constexpr Value negated_if(bool flip) const { return Value(node(), flip != negated() && node() != 0); }
-  constexpr Value operator-() const { return negated_if(true); }
-  constexpr bool operator==(const Value&) const = default;
-  constexpr bool operator<(const Value& other) const { return bits_ < other.bits_; }
-
- private:
-  std::uint32_t bits_ = 0;
-};
-
-inline constexpr Value kZero{0};
-inline constexpr Value kOne{1};
-
-using RegionId = std::uint16_t;
-inline constexpr RegionId kTop = 0;
 
 /// A hint that code of different strands, such as two limbs, can run side by side. Strand 0 is common to all.
 using Strand = std::uint8_t;
@@ -45,7 +20,7 @@ using Strand = std::uint8_t;
 struct Node {
   Op op = Op::constant;
   Strand strand = 0;
-  RegionId region = kTop;  ///< The innermost loop or scan that the value varies with, so invariants hoist themselves.
+  RegionId region = kTop;  ///< The innermost loop that the value varies with, so invariants hoist themselves.
   std::array<Value, 3> arguments;
 
   std::span<const Value> operands() const { return {arguments.data(), static_cast<std::size_t>(arity(op))}; }
@@ -53,15 +28,18 @@ struct Node {
   std::uint32_t number(int which) const { return arguments[which].node(); }
 };
 
-/// The top level, the body of a parallel loop or the body of a scan.
+/// The top level, or the body of a loop. Regions form a tree, whose parallel loops are leaves.
+/// A region's nodes are computed in the order of their numbers.
 struct Region {
-  enum class Kind { top, scan, loop };  // In the order of their nesting.
+  enum class Kind : std::uint8_t { top, scan, parallel };
   Kind kind = Kind::top;
   RegionId parent = kTop;
-  NodeId begin = 0;  ///< The nodes made while it was open; a loop's results start at `end`.
-  NodeId end = 0;
+  int depth = 0;
+  NodeId begin =
+      0;           ///< The nodes made while it was open. After them come a parallel loop's results, or a scan's action.
+  NodeId end = 0;  ///< 0 while it is open.
 
-  // A loop maps rows of operands to rows of results.
+  // A parallel loop maps rows of operands to rows of results.
   struct Column {
     NodeId node = 0;
     int record = 0;  ///< Columns that were read together, and so are best stored together.
@@ -71,13 +49,17 @@ struct Region {
   std::vector<Column> columns;
   std::vector<Value> yields;  ///< The body's value for each column of results.
 
-  // A scan carries state from step to step.
+  // A scan carries state from turn to turn.
   struct Carry {
     NodeId node = 0;
     Value initial;
     Value next;
   };
+  Count turns = 0;
   bool backward = false;
+  /// A sample takes a turn only while its first carry is negative. That makes `while`, and with one turn, `if`.
+  bool guarded = false;
+  NodeId turn = 0;
   std::vector<Carry> carries;
 
   NodeId result(int row, int column) const { return end + row * yields.size() + column; }
@@ -95,8 +77,15 @@ class Graph {
   static constexpr std::size_t kMaxNodes = std::size_t{1} << 22;
   /// And past this many entries in its loops' tables.
   static constexpr std::size_t kMaxTableEntries = 2 * kMaxNodes;
+  /// And past this many loops inside each other.
+  static constexpr int kMaxDepth = 32;
+  /// The most values in a table, or in one row if their number is chosen at launch. An f32 can count that far.
+  static constexpr std::int64_t kMaxTableValues = std::int64_t{1} << 24;
 
   Graph();
+  /// One that was stored. It can be replayed once its regions, tables and actions are set, but not traced into.
+  Graph(std::vector<Node> stored, std::vector<double> constants)
+      : nodes(std::move(stored)), pool_(std::move(constants)) {}
 
   Value constant(double number);
   Value input(int array, int element, RegionId region = kTop);
@@ -116,23 +105,66 @@ class Graph {
   /// Gives new nodes this strand, if the options keep strands apart.
   void enter(Strand next);
 
-  RegionId open(Region::Kind kind);
+  RegionId open_parallel(int rows);
+  RegionId open_scan(Count turns, bool backward = false, bool guarded = false);
+  /// Of the innermost region.
   void close();
   RegionId open_region() const { return open_; }
-  /// What the open loop's iterations read: one value for each row.
+
+  /// What the open parallel loop's iterations read: one value for each row.
   Value operand(std::vector<Value> rows, int record);
-  /// Makes the result nodes of a closed loop.
+  /// Makes the result nodes of a closed parallel loop.
   void yield(RegionId loop, std::vector<Value> values);
-  Value carry(RegionId scan, Value initial);
-  Value last(RegionId scan, int carry_index);
+
+  /// Of the open scan.
+  Value turn() const { return Value(regions[open_].turn); }
+  /// A new part of the open scan's state. It keeps its value unless `set_next` gives it another.
+  Value carry(Value initial);
+  void set_next(Value carry, Value next);
+  /// What a carry holds once its scan, which is closed, has ended.
+  Value last(Value carry);
+
+  TableId add_table(Table table);
+  /// One that is made anew each time the open region starts.
+  TableId scratch_table(Count rows, int width, bool accumulates);
+  /// A table that holds these values. It copies them only if no table does so yet.
+  TableId table_of(std::span<const Value> values);
+  /// The same, where the number of its rows matters.
+  TableId rows_of(std::span<const Value> values, Count rows, int width);
+  /// The table of which these values are all the entries, in order, or `kNoTable`.
+  TableId table_behind(std::span<const Value> values) const;
+  /// The entry that an address names, if its row and column are constants.
+  std::optional<std::int64_t> fixed_start(const Address& at) const;
+  /// Where in a table the value was read, if that place is the same in every sample and turn.
+  std::optional<Entry> entry_of(Value value) const;
+
+  /// Its number of rows.
+  Value measure(TableId table);
+  std::vector<Value> read(const Address& at, int count);
+  /// Of a table with a fixed number of rows.
+  std::vector<Value> read_all(TableId table);
+  void write(const Address& at, std::span<const Value> values) { write_in(open_, at, values); }
+  void write_in(RegionId region, const Address& at, std::span<const Value> values);
+  /// The matrix that starts at the address, times x.
+  std::vector<Value> product(const Address& at, const Grid& matrix, std::span<const Value> x);
+  /// Adds a times b transposed to that matrix.
+  void add_outer_product(const Address& at, const Grid& matrix, std::span<const Value> a, std::span<const Value> b);
+  /// Records a call, which a later pass replaces with the function's body.
+  std::vector<Operand> call(std::shared_ptr<const Function> callee, std::vector<Operand> arguments);
+  /// The operand as a table, or as values, whichever the port wants.
+  Operand suited_to(const Port& port, Operand operand);
 
   bool is_constant(Value value) const { return nodes[value.node()].op == Op::constant; }
   double number(Value constant) const;
   RegionId region_of(Value value) const { return nodes[value.node()].region; }
-  bool is_loop(RegionId region) const { return regions[region].kind == Region::Kind::loop; }
+  bool is_parallel(RegionId region) const { return regions[region].kind == Region::Kind::parallel; }
+  bool is_open(RegionId region) const { return regions[region].end == 0; }
+  const std::vector<double>& constants() const { return pool_; }
 
   std::vector<Node> nodes;
   std::vector<Region> regions;
+  std::vector<Table> tables;
+  std::vector<Action> actions;
   Strand strand = 0;                   ///< Given to new nodes.
   std::vector<NodeId> strand_changes;  ///< The first node after each `enter`, in order.
   TraceOptions options;
@@ -145,6 +177,12 @@ class Graph {
 
   Value leaf(Op op, RegionId region, std::uint32_t first, std::uint32_t second = 0, std::uint32_t third = 0);
   Value arithmetic(Op op, Value a, Value b = kZero, Value c = kZero);
+  RegionId open(Region region);
+  /// Where work on these values belongs: as far out as they allow, but never outside a guard.
+  RegionId region_for(std::span<const Value> values, RegionId at_least = kTop) const;
+  /// Returns its outcomes.
+  std::vector<Value> act(Action action, RegionId region);
+  std::vector<Value> look_up(Action action);
   Value intern(const Node& node);
   Value append(const Node& node);
   void grow_buckets();
@@ -157,6 +195,8 @@ class Graph {
   std::size_t interned_ = 0;
   std::size_t table_entries_ = 0;
   RegionId open_ = kTop;
+  RegionId guarded_ = kTop;  ///< The innermost open region that has a guard.
+  std::map<std::pair<Count, std::vector<Value>>, TableId> packed_;
 };
 
 }  // namespace dynjit::ir

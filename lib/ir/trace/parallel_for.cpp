@@ -38,9 +38,9 @@ void read_operands(std::span<std::byte> record, const std::function<std::span<st
 
 bool trace_loop(int rows, const std::function<std::span<std::byte>()>& body) {
   Graph& graph = Recording::graph();
-  if (rows < 2 || graph.is_loop(graph.open_region()) || graph.options.unroll_limit >= Graph::kMaxNodes) return false;
-  const RegionId id = graph.open(Region::Kind::loop);
-  graph.regions[id].rows = rows;
+  if (rows < 2 || graph.is_parallel(graph.open_region()) || graph.options.unroll_limit >= Graph::kMaxNodes)
+    return false;
+  const RegionId id = graph.open_parallel(rows);
   const std::span<std::byte> record = body();
   graph.close();
 

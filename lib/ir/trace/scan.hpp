@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "dynjit/arrays.hpp"
 #include "ir/trace/traced.hpp"
 #include "support/interrupt.hpp"
 
@@ -11,26 +12,24 @@ namespace dynjit::ir {
 /// An array with a time axis. On double, `values` holds all steps; traced, an output holds those of one.
 template <class T>
 struct Series {
-  int array = 0;  ///< A traced input's number in the program.
-  int width = 0;  ///< Values in one step.
+  TableId table = 0;  ///< Of a traced input.
+  int width = 0;      ///< Values in one step.
   std::vector<T> values;
 };
 
 template <class T>
 class TimeStep {
  public:
-  explicit TimeStep(std::int64_t index) : index_(index) {}
+  explicit TimeStep(T index) : index_(index) {}
 
   std::vector<T> read(const Series<T>& input) const {
-    std::vector<T> values(input.width);
-    for (int i = 0; i < input.width; ++i) {
-      if constexpr (is_traced<T>) {
-        values[i] = Traced(Recording::graph().input(input.array, i, Recording::graph().open_region()));
-      } else {
-        values[i] = input.values[index_ * input.width + i];
-      }
+    if constexpr (is_traced<T>) {
+      const std::vector<Value> row = Recording::graph().read({input.table, index_.value, input.width}, input.width);
+      return std::vector<T>(row.begin(), row.end());
+    } else {
+      const auto first = input.values.begin() + static_cast<std::int64_t>(index_) * input.width;
+      return {first, first + input.width};
     }
-    return values;
   }
 
   void write(Series<T>& output, const std::vector<T>& values) const {
@@ -38,7 +37,7 @@ class TimeStep {
   }
 
  private:
-  std::int64_t index_;
+  T index_;
 };
 
 /// Runs `state = body(step, state)` for each step and returns the final state. Tracing ignores `steps`.
@@ -46,18 +45,18 @@ template <class T, class Body>
 std::vector<T> scan(std::int64_t steps, std::vector<T> state, Body body) {
   if constexpr (is_traced<T>) {
     Graph& graph = Recording::graph();
-    const RegionId id = graph.open(Region::Kind::scan);
-    for (Traced& entry : state) entry = Traced(graph.carry(id, entry.value));
-    const std::vector<T> next = body(TimeStep<T>(0), state);
+    graph.open_scan(kSteps);
+    for (Traced& entry : state) entry = Traced(graph.carry(entry.value));
+    const std::vector<T> next = body(TimeStep<T>(Traced(graph.turn())), state);
     graph.close();
     for (std::size_t i = 0; i < state.size(); ++i) {
-      graph.regions[id].carries[i].next = next[i].value;
-      state[i] = Traced(graph.last(id, static_cast<int>(i)));
+      graph.set_next(state[i].value, next[i].value);
+      state[i] = Traced(graph.last(state[i].value));
     }
   } else {
     for (std::int64_t step = 0; step < steps; ++step) {
       throw_if_interrupted();
-      state = body(TimeStep<T>(step), state);
+      state = body(TimeStep<T>(static_cast<double>(step)), state);
     }
   }
   return state;

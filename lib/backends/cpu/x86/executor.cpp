@@ -59,8 +59,7 @@ class CpuRunner : public Runner {
  public:
   CpuRunner(Signature signature, Executor executor, const ir::Schedule& schedule)
       : Runner(std::move(signature), executor), wide_(schedule, lanes(false)), single_(schedule, lanes(true)) {
-    for_each_block(schedule, [&](const ir::Block& block) { work_ += block.length() * std::max(block.rows, 1); });
-    for (const ir::ScheduledArray& array : schedule.arrays) work_ += kWorkPerValue * array.width;
+    add_work(schedule, schedule.top, 1, 1);
   }
 
   void run(const Batch& batch) const override {
@@ -78,8 +77,7 @@ class CpuRunner : public Runner {
   }
 
   std::unique_ptr<Scratch> make_scratch(const Sizes& capacity) const override {
-    return std::make_unique<CpuScratch>(
-        std::max(wide_.scratch_lines(capacity.named[0]), single_.scratch_lines(capacity.named[0])));
+    return std::make_unique<CpuScratch>(std::max(wide_.scratch_lines(capacity), single_.scratch_lines(capacity)));
   }
 
   void launch(const Batch& batch, Scratch& scratch, Stream) const override {
@@ -101,13 +99,38 @@ class CpuRunner : public Runner {
   Lanes lanes(bool single) const { return {signature().dtype, executor().vector_unit == VectorUnit::avx512, single}; }
 
   std::size_t scratch_lines(const Sizes& sizes) const {
-    return std::max(sizes.batch > 1 ? wide_.scratch_lines(sizes.named[0]) : 0, single_.scratch_lines(sizes.named[0]));
+    return std::max(sizes.batch > 1 ? wide_.scratch_lines(sizes) : 0, single_.scratch_lines(sizes));
   }
 
   std::int64_t groups(const Sizes& sizes) const { return (sizes.batch + wide_.lanes() - 1) / wide_.lanes(); }
 
   double work_of(const Sizes& sizes) const {
-    return static_cast<double>(work_) * groups(sizes) * std::max<std::int64_t>(sizes.named[0], 1);
+    double work = work_[0];
+    for (int k = 0; k < size_count(); ++k) work += work_[k + 1] * static_cast<double>(sizes.named[k]);
+    return work * static_cast<double>(groups(sizes));
+  }
+
+  /// The body runs `times` times for each of `count`. Of named sizes inside each other only the outer one is counted
+  /// exactly, and a guarded repeat is taken to run to its limit.
+  void add_work(const ir::Schedule& schedule, const ir::Body& body, ir::Count count, double times) {
+    constexpr double kTurnsAssumed = 16;
+    std::int64_t work = 0;
+    for (const auto* arrays : {&body.reads, &body.writes}) {
+      for (const int array : *arrays) work += kWorkPerValue * schedule.arrays[array].width;
+    }
+    for (const ir::Statement& statement : body.statements) {
+      if (const auto* phase = statement.as<ir::Phase>()) {
+        for (const ir::Block& block : *phase) work += block.length() * std::max(block.rows, 1);
+      } else if (const auto* repeat = statement.as<ir::Repeat>()) {
+        const bool is_counted = repeat->turns < 0 && count >= 0;
+        const double turns = is_counted ? 1 : repeat->turns < 0 ? kTurnsAssumed : static_cast<double>(repeat->turns);
+        add_work(schedule, repeat->body, is_counted ? repeat->turns : count, times * turns);
+      } else {
+        work += statement.as<ir::Transfer>()->work();
+      }
+    }
+    work_[count < 0 ? index_of_size(count) + 1 : 0] += times * static_cast<double>(work + kWorkPerValue);
+    longest_pass_ = std::max(longest_pass_, work + kWorkPerValue);
   }
 
   /// Threads start one after another, so n of them take work / n + n start, which is least at the square root.
@@ -133,7 +156,7 @@ class CpuRunner : public Runner {
     std::atomic<std::int64_t> next = 0;
     std::atomic<bool> stopped = false;
     const auto work = [&](int thread) {
-      Brake brake(stopped, work_);
+      Brake brake(stopped, longest_pass_);
       for (std::int64_t first = 0; !stopped && (first = next.fetch_add(chunk)) < batch.sizes.batch;) {
         compute(batch, first, std::min(first + chunk, batch.sizes.batch), memory + thread * lines, &brake);
       }
@@ -153,7 +176,8 @@ class CpuRunner : public Runner {
 
   LaneKernel wide_;
   LaneKernel single_;
-  std::int64_t work_ = 0;  ///< For one group of lanes and one step.
+  std::array<double, 1 + kMaxSizes> work_{};  ///< For one group of lanes: once, then for each unit of a named size.
+  std::int64_t longest_pass_ = 0;             ///< The work of one body, without its repeats.
 };
 
 }  // namespace

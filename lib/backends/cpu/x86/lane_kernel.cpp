@@ -3,6 +3,7 @@
 #include <xmmintrin.h>
 
 #include <cstring>
+#include <numeric>
 
 #include "backends/cpu/x86/block_compiler.hpp"
 
@@ -16,12 +17,14 @@ constexpr std::ptrdiff_t kShortestStreamedRow = 1024;
 std::size_t lines_for(std::size_t bytes) { return (bytes + sizeof(CacheLine) - 1) / sizeof(CacheLine); }
 
 ScratchMap map_scratch(const ir::Schedule& schedule, Lanes lanes) {
-  ScratchMap map;
-  for (const ir::ScheduledArray& array : schedule.arrays) {
-    map.arrays.push_back(map.arena);
-    if (array.role != ir::Array::Role::output)
-      map.arena += (array.width + lanes.count() - 1) / lanes.count() * lanes.count();
-  }
+  ScratchMap map{std::vector<int>(schedule.arrays.size(), -1)};
+  for_each_body(schedule, [&](const ir::Body& body) {
+    for (const int array : body.reads) {
+      if (map.arrays[array] >= 0) continue;
+      map.arrays[array] = map.arena;
+      map.arena += (schedule.arrays[array].width + lanes.count() - 1) / lanes.count() * lanes.count();
+    }
+  });
   map.zero = map.arena + schedule.slots;
   map.row_pointers = map.zero + kLineBytes / lanes.slot_bytes();
   map.first_spill = map.row_pointers + static_cast<int>(lines_for(schedule.arrays.size() * sizeof(void*))) *
@@ -31,104 +34,185 @@ ScratchMap map_scratch(const ir::Schedule& schedule, Lanes lanes) {
 
 std::size_t most_instructions(const ir::Schedule& schedule) {
   constexpr std::size_t kForEntryAndExit = 4;
-  std::size_t count = kForEntryAndExit * schedule.segments.size();
-  for_each_block(schedule, [&](const ir::Block& block) { count += block.code.size() + (block.is_loop() ? 1 : 0); });
+  std::size_t count = kForEntryAndExit;
+  for_each_block(schedule, [&](const ir::Block& block) { count += block.code.size() + kForEntryAndExit; });
   return count;
 }
 
 }  // namespace
 
+class LaneKernel::Builder {
+ public:
+  Builder(const ir::Schedule& schedule, Lanes lanes, const ScratchMap& map, Assembler& code)
+      : schedule_(schedule),
+        lanes_(lanes),
+        map_(map),
+        code_(code),
+        prefetcher(schedule, lanes, map.row_pointers, code) {}
+
+  Body build(const ir::Body& body) {
+    Body built;
+    for (const int array : body.reads)
+      built.reads.push_back({array, schedule_.arrays[array].width, bytes(map_.arrays[array])});
+    for (auto at = body.statements.begin(); at != body.statements.end();) {
+      if (const auto* repeat = at->as<ir::Repeat>()) {
+        built.stages.push_back({Repeat{repeat->turns, repeat->backward, offset_of(repeat->guard),
+                                       offset_of(repeat->turn), build(repeat->body)}});
+        ++at;
+      } else if (const auto* transfer = at->as<ir::Transfer>()) {
+        built.stages.push_back({*transfer});
+        ++at;
+      } else {
+        built.stages.push_back({code_.begin_function()});
+        for (; at != body.statements.end() && at->as<ir::Phase>() != nullptr; ++at) compile(*at->as<ir::Phase>());
+        code_.end_function();
+      }
+    }
+    for (const int array : body.writes) built.writes.push_back(write_of(array));
+    return built;
+  }
+
+ private:
+  std::size_t bytes(std::int64_t slots) const { return slots * lanes_.slot_bytes(); }
+
+  std::optional<std::size_t> offset_of(int slot) const {
+    return slot == ir::kNoSlot ? std::nullopt : std::optional(bytes(map_.arena + slot));
+  }
+
+  void compile(const ir::Phase& phase) {
+    for (const ir::Block& block : phase) {
+      throw_if_interrupted();
+      prefetcher.begin_block(block);
+      if (block.is_loop()) code_.begin_loop(block);
+      spill_slots = std::max(spill_slots, compile_block(block, map_, lanes_.registers(), code_, prefetcher));
+      prefetcher.end_pass();
+      if (block.is_loop()) code_.end_loop(block);
+    }
+  }
+
+  Write write_of(int index) const {
+    const ir::ScheduledArray& array = schedule_.arrays[index];
+    std::vector<int> slots = array.sources;
+    for (int& slot : slots) slot = slot == ir::ScheduledArray::kZero ? map_.zero : map_.arena + slot;
+    if (array.table == ir::kNoTable) return {index, false, Sources(slots, map_.zero, lanes_)};
+    // These count from the slot before the tables, which pads the last tile and is otherwise never read.
+    slots.resize(array.width);
+    std::iota(slots.begin(), slots.end(), 1 + static_cast<int>(schedule_.tables[array.table].start.fixed));
+    return {index, true, Sources(slots, 0, lanes_)};
+  }
+
+  const ir::Schedule& schedule_;
+  Lanes lanes_;
+  const ScratchMap& map_;
+  Assembler& code_;
+
+ public:
+  Prefetcher prefetcher;
+  int spill_slots = 0;
+};
+
+/// One group's way through the kernel.
+struct LaneKernel::Pass {
+  Group group;
+  std::byte* scratch;
+  Brake* brake;
+  bool is_large;
+};
+
 LaneKernel::LaneKernel(const ir::Schedule& schedule, Lanes lanes)
-    : lanes_(lanes), lane_count_(lanes.count()), transposer_(lanes) {
+    : lanes_(lanes), lane_count_(lanes.count()), transposer_(lanes), routines_(lanes), table_slots_(schedule.scratch) {
   const ScratchMap map = map_scratch(schedule, lanes);
   const std::size_t slot_bytes = lanes.slot_bytes();
   code_ = std::make_unique<Assembler>(lanes, map.first_spill, most_instructions(schedule));
-  Prefetcher prefetcher(schedule, lanes, map.row_pointers, *code_);
-  int spill_slots = 0;
-  std::int64_t output_bytes = 1;
-  const auto is_tape = [&](int array) { return schedule.arrays[array].role == ir::Array::Role::tape; };
-  for (const ir::Segment& segment : schedule.segments) {
-    Stage& stage = stages_.emplace_back(Stage{code_->begin_function(), segment.repeats, segment.backward});
-    for (const ir::Phase& phase : segment.phases) {
-      for (const ir::Block& block : phase) {
-        throw_if_interrupted();
-        prefetcher.begin_block(block);
-        if (block.is_loop()) code_->begin_loop(block);
-        spill_slots = std::max(spill_slots, compile_block(block, map, lanes.registers(), *code_, prefetcher));
-        prefetcher.end_pass();
-        if (block.is_loop()) code_->end_loop(block);
-      }
-    }
-    code_->end_function();
-    for (const int array : segment.reads) {
-      stage.reads.push_back({array, is_tape(array), schedule.arrays[array].width, map.arrays[array] * slot_bytes});
-    }
-    for (const int array : segment.writes) {
-      std::vector<int> slots = schedule.arrays[array].sources;
-      for (int& slot : slots) slot = slot == ir::ScheduledArray::kZero ? map.zero : map.arena + slot;
-      stage.writes.push_back({array, is_tape(array), Sources(slots, map.zero, lanes)});
-      output_bytes += std::ssize(slots) * lanes.value_bytes();
-    }
-  }
+  Builder builder(schedule, lanes, map, *code_);
+  top_ = builder.build(schedule.top);
   code_->seal();
-  prefetches_ = prefetcher.is_active();
+  for (const ir::ScheduledTable& table : schedule.tables) tables_.emplace_back(table, lanes.dtype);
+  prefetches_ = builder.prefetcher.is_active();
   row_pointers_offset_ = map.row_pointers * slot_bytes;
+  std::int64_t output_bytes = 1;
+  for (const ir::ScheduledArray& array : schedule.arrays)
+    output_bytes += array.role == ir::Array::Role::output ? std::int64_t{array.width} * lanes.value_bytes() : 0;
   most_cached_samples_ = kMostCachedBytes / output_bytes;
   constants_.resize(lines_for(code_->constants().size()) + 1);
   std::copy(code_->constants().begin(), code_->constants().end(), reinterpret_cast<std::byte*>(constants_.data()));
   zero_offset_ = map.zero * slot_bytes;
-  tape_offset_ = (map.first_spill + spill_slots) * slot_bytes;
-  if (schedule.arrays.back().role == ir::Array::Role::tape) tape_width_ = schedule.arrays.back().width;
+  arena_offset_ = map.arena * slot_bytes;
+  tables_offset_ = (map.first_spill + builder.spill_slots) * slot_bytes;
 }
 
 LaneKernel::~LaneKernel() = default;
 
-std::size_t LaneKernel::scratch_lines(std::int64_t steps) const {
-  return lines_for(tape_offset_ + steps * tape_width_ * lanes_.slot_bytes());
+std::size_t LaneKernel::scratch_lines(const Sizes& sizes) const {
+  // Sizes up to `kLargestExtent` could overflow; no memory is that large either.
+  constexpr double kMostSlots = 0x1p50;
+  double slots = static_cast<double>(table_slots_.fixed);
+  for (int k = 0; k < kMaxSizes; ++k)
+    slots += static_cast<double>(table_slots_.per_size[k]) * static_cast<double>(sizes.named[k]);
+  return lines_for(tables_offset_ + static_cast<std::size_t>(std::min(slots, kMostSlots)) * lanes_.slot_bytes());
+}
+
+[[gnu::always_inline]] inline bool LaneKernel::run_body(const Body& body, std::int64_t row, const Pass& pass) const {
+  if (pass.brake != nullptr && pass.brake->stops_this_pass()) return false;
+  const Group& group = pass.group;
+  const std::ptrdiff_t bytes = lanes_.value_bytes();
+  for (const Read& read : body.reads) {
+    const InputView& view = group.batch.inputs[read.array];
+    const std::byte* rows =
+        static_cast<const std::byte*>(view.data) + (group.first * view.stride + row * read.width) * bytes;
+    transposer_.to_slots(rows, view.stride * bytes, group.count, read.width, pass.scratch + read.offset);
+  }
+  for (const Stage& stage : body.stages) {
+    if (const Code* code = std::get_if<Code>(&stage.work)) {
+      (*code)(pass.scratch, code_->tables().data(), reinterpret_cast<const std::byte*>(constants_.data()));
+    } else if (const auto* transfer = std::get_if<ir::Transfer>(&stage.work)) {
+      routines_.run(*transfer, tables_[transfer->table], group);
+    } else if (!run_repeat(std::get<Repeat>(stage.work), pass)) {
+      return false;
+    }
+  }
+  for (const Write& write : body.writes) {
+    const OutputView& view = group.batch.outputs[write.array - group.batch.inputs.size()];
+    const std::ptrdiff_t row_bytes = write.sources.width * bytes;
+    std::byte* rows = static_cast<std::byte*>(view.data) + group.first * view.stride * bytes + row * row_bytes;
+    const bool streams = pass.is_large && row_bytes >= kShortestStreamedRow;
+    const std::byte* slots = write.is_from_table ? group.tables - lanes_.slot_bytes() : pass.scratch;
+    (streams ? transposer_.stream_to_rows : transposer_.to_rows)(slots, write.sources, rows, view.stride * bytes,
+                                                                 group.count);
+  }
+  return true;
+}
+
+bool LaneKernel::run_repeat(const Repeat& repeat, const Pass& pass) const {
+  const std::int64_t turns = pass.group.batch.sizes.of(repeat.turns);
+  for (std::int64_t done = 0; done < turns; ++done) {
+    if (repeat.guard && !routines_.any_negative(pass.scratch + *repeat.guard)) break;
+    const std::int64_t turn = repeat.backward ? turns - 1 - done : done;
+    if (repeat.turn) routines_.fill(pass.scratch + *repeat.turn, turn);
+    if (!run_body(repeat.body, turn, pass)) return false;
+  }
+  return true;
 }
 
 void LaneKernel::run(const Batch& batch, std::int64_t first, std::int64_t end, CacheLine* lines, Brake* brake) const {
   std::byte* const scratch = reinterpret_cast<std::byte*>(lines);
-  const std::ptrdiff_t bytes = lanes_.value_bytes();
-  const std::int64_t steps = batch.sizes.named[0];
-  const bool is_large = !prefetches_ && batch.sizes.batch * std::max<std::int64_t>(steps, 1) > most_cached_samples_;
-  const std::size_t inputs = batch.inputs.size();
-  std::byte* const tape = scratch + tape_offset_;
-  const std::ptrdiff_t tape_stride = steps * tape_width_ * bytes;
+  const std::int64_t rows = batch.sizes.batch * std::max<std::int64_t>(batch.sizes.named[0], 1);
+  Pass pass{{batch, first, 0, scratch + arena_offset_, scratch + tables_offset_},
+            scratch,
+            brake,
+            !prefetches_ && rows > most_cached_samples_};
 
   std::memset(scratch + zero_offset_, 0, sizeof(CacheLine));
-  for (; first < end; first += lane_count_) {
-    const int count = static_cast<int>(std::min<std::int64_t>(lane_count_, end - first));
+  for (Group& group = pass.group; group.first < end; group.first += lane_count_) {
+    group.count = static_cast<int>(std::min<std::int64_t>(lane_count_, end - group.first));
     for (std::size_t k = 0; prefetches_ && k < batch.outputs.size(); ++k) {
-      const std::byte* rows = static_cast<std::byte*>(batch.outputs[k].data) + first * batch.outputs[k].stride * bytes;
-      std::memcpy(scratch + row_pointers_offset_ + k * sizeof rows, &rows, sizeof rows);
+      const std::byte* start =
+          static_cast<std::byte*>(batch.outputs[k].data) + group.first * batch.outputs[k].stride * lanes_.value_bytes();
+      std::memcpy(scratch + row_pointers_offset_ + k * sizeof start, &start, sizeof start);
     }
-    for (const Stage& stage : stages_) {
-      const std::int64_t passes = stage.repeats ? steps : 1;
-      for (std::int64_t pass = 0; pass < passes; ++pass) {
-        if (brake != nullptr && brake->stops_this_pass()) return _mm_sfence();
-        const std::int64_t step = stage.backward ? passes - 1 - pass : pass;
-        for (const Read& read : stage.reads) {
-          const std::ptrdiff_t stride = read.is_tape ? tape_stride : batch.inputs[read.array].stride * bytes;
-          const std::byte* rows =
-              read.is_tape ? tape : static_cast<const std::byte*>(batch.inputs[read.array].data) + first * stride;
-          transposer_.to_slots(rows + step * read.width * bytes, stride, count, read.width, scratch + read.offset);
-        }
-        stage.code(scratch, code_->tables().data(), reinterpret_cast<const std::byte*>(constants_.data()));
-        for (const Write& write : stage.writes) {
-          const std::ptrdiff_t stride =
-              write.is_tape ? tape_stride : batch.outputs[write.array - inputs].stride * bytes;
-          std::byte* rows =
-              write.is_tape ? tape : static_cast<std::byte*>(batch.outputs[write.array - inputs].data) + first * stride;
-          const std::ptrdiff_t row_bytes = write.sources.width * bytes;
-          const bool streams = is_large && row_bytes >= kShortestStreamedRow && !write.is_tape;
-          (streams ? transposer_.stream_to_rows : transposer_.to_rows)(scratch, write.sources, rows + step * row_bytes,
-                                                                       stride, count);
-        }
-      }
-    }
+    if (!run_body(top_, 0, pass)) break;
   }
-  if (is_large) _mm_sfence();
+  if (pass.is_large) _mm_sfence();
 }
 
 }  // namespace dynjit::cpu

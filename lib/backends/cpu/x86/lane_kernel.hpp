@@ -1,9 +1,12 @@
-// A schedule as machine code for one kind of lanes.
+// A schedule as machine code for one kind of lanes. Only its phases are generated: plain C++ runs its repeats and
+// transfers, and calls the code between them.
 #pragma once
 
+#include <variant>
+
 #include "backends/cpu/x86/brake.hpp"
+#include "backends/cpu/x86/transfers.hpp"
 #include "backends/cpu/x86/transpose.hpp"
-#include "backends/runner.hpp"
 #include "ir/schedule/schedule.hpp"
 
 namespace dynjit::cpu {
@@ -21,40 +24,59 @@ class LaneKernel {
   ~LaneKernel();
 
   int lanes() const { return lane_count_; }
-  std::size_t scratch_lines(std::int64_t steps) const;
+  std::size_t scratch_lines(const Sizes& sizes) const;
   /// Computes samples [first, end) of the batch, unless the brake stops it. That may be null.
   void run(const Batch& batch, std::int64_t first, std::int64_t end, CacheLine* scratch, Brake* brake) const;
 
  private:
+  class Builder;
+  struct Pass;
+
+  using Code = void (*)(std::byte*, const std::uint32_t*, const std::byte*);
   struct Read {
     int array;
-    bool is_tape;
     int width;
-    std::size_t offset;  ///< In the scratch.
+    std::size_t offset;  ///< In the scratch, like all offsets here.
   };
   struct Write {
     int array;
-    bool is_tape;
+    bool is_from_table;
     Sources sources;
   };
-  struct Stage {
-    void (*code)(std::byte*, const std::uint32_t*, const std::byte*);
-    bool repeats, backward;
+  struct Stage;
+  struct Body {
     std::vector<Read> reads;
+    std::vector<Stage> stages;
     std::vector<Write> writes;
   };
+  struct Repeat {
+    ir::Count turns;
+    bool backward;
+    std::optional<std::size_t> guard, turn;
+    Body body;
+  };
+  struct Stage {
+    std::variant<Code, ir::Transfer, Repeat> work;
+  };
+
+  /// Both are false if the brake stopped them.
+  bool run_body(const Body& body, std::int64_t row, const Pass& pass) const;
+  bool run_repeat(const Repeat& repeat, const Pass& pass) const;
 
   Lanes lanes_;
   int lane_count_;
   Transposer transposer_;
+  TransferRoutines routines_;
   std::unique_ptr<Assembler> code_;
   std::vector<CacheLine> constants_;
-  std::vector<Stage> stages_;
+  std::vector<LaneTable> tables_;
+  Body top_;
   bool prefetches_ = false;
   std::size_t row_pointers_offset_ = 0;
   std::size_t zero_offset_ = 0;
-  std::size_t tape_offset_ = 0;  ///< The tape follows all slots.
-  int tape_width_ = 0;
+  std::size_t arena_offset_ = 0;
+  std::size_t tables_offset_ = 0;  ///< The scratch tables follow all other slots.
+  ir::Amount table_slots_;
   std::int64_t most_cached_samples_ = 0;
 };
 

@@ -8,9 +8,10 @@ Prefetcher::Prefetcher(const ir::Schedule& schedule, Lanes lanes, int pointers, 
     : out_(assembler), pointers_(pointers) {
   // More lines than the most would push the code and the arena out of the second-level cache.
   constexpr int kFewestLines = 64, kMostLines = 2048, kFewestInstructionsForALine = 5;
-  if (lanes.single || schedule.segments.size() > 1) return;
+  const auto is_phase = [](const ir::Statement& statement) { return statement.as<ir::Phase>() != nullptr; };
+  if (lanes.single || !std::ranges::all_of(schedule.top.statements, is_phase)) return;
   std::int64_t lines = 0, instructions = 0;
-  for (const int array : schedule.segments[0].writes) {
+  for (const int array : schedule.top.writes) {
     outputs_.push_back({schedule.arrays[array].width * lanes.slot_bytes() / kLineBytes});
     lines += outputs_.back().lines;
   }

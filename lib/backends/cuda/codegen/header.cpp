@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "backends/cuda/codegen/generate.hpp"
-#include "backends/cuda/codegen/phases.hpp"
+#include "backends/cuda/codegen/statements.hpp"
 
 namespace dynjit::cuda {
 namespace {
@@ -18,7 +18,6 @@ class FunctionWriter {
     for (const ArrayInfo& output : function.signature.outputs) {
       arrays_.push_back(std::ranges::count(arrays_, output.name) > 0 ? output.name + "_out" : output.name);
     }
-    arrays_.resize(function.program.arrays.size(), "tape");
   }
 
   void write() {
@@ -31,6 +30,8 @@ class FunctionWriter {
       const ir::ScheduledArray& array = for_block.arrays[k];
       text_.line("constexpr int {}_size = {};{}", arrays_[k], array.width, array.per_step ? "  // For each step." : "");
     }
+    write_tape_size(for_block.scratch);
+    write_constant_tables(text_, "constant", for_block, dtype);
     text_.line("constexpr int scratch_size = {};", std::max(for_block.slots, 1));
     text_.line("");
 
@@ -52,13 +53,29 @@ class FunctionWriter {
   }
 
  private:
+  static bool has_tape(const ir::Amount& scratch) {
+    return scratch.fixed > 0 || std::ranges::max(scratch.per_size) > 0;
+  }
+
+  /// The caller lends the scratch tables their memory, as `tape`.
+  void write_tape_size(const ir::Amount& scratch) {
+    if (!has_tape(scratch)) return;
+    text_.line("constexpr int tape_fixed_size = {};", scratch.fixed);
+    for (int k = 0; k < function_.signature.size_count(); ++k) {
+      text_.line("constexpr int tape_size{} = {};  // More for each of {}.", k == 0 ? "" : fmt::format("_{}", k),
+                 scratch.per_size[k], count_text(named_size(k)));
+    }
+  }
+
   std::string parameters(const ir::Schedule& schedule) const {
     std::vector<std::string> words;
     for (std::size_t k = 0; k < arrays_.size(); ++k) {
       words.push_back(
           fmt::format("{}real* {}", schedule.arrays[k].role == ir::Array::Role::input ? "const " : "", arrays_[k]));
     }
-    if (schedule.segments.size() > 1) words.emplace_back("long long steps");
+    if (has_tape(schedule.scratch)) words.emplace_back("real* tape");
+    for (int k = 0; k < function_.signature.size_count(); ++k)
+      words.push_back("long long " + count_text(named_size(k)));
     return fmt::format("{}", fmt::join(words, ", "));
   }
 
@@ -66,12 +83,12 @@ class FunctionWriter {
     return schedule.arrays[array].per_step ? fmt::format("{0} + step * {0}_size", arrays_[array]) : arrays_[array];
   }
 
-  void open_inputs(const ir::Schedule& schedule, const ir::Segment& segment) {
-    for (const int array : segment.reads) text_.line("const InputRow in_{} = {};", array, row_of(schedule, array));
+  void open_inputs(const ir::Schedule& schedule, const ir::Body& body) {
+    for (const int array : body.reads) text_.line("const InputRow in_{} = {};", array, row_of(schedule, array));
   }
 
-  void open_outputs(const ir::Schedule& schedule, const ir::Segment& segment, bool together) {
-    for (const int array : segment.writes) {
+  void open_outputs(const ir::Schedule& schedule, const ir::Body& body, bool together) {
+    for (const int array : body.writes) {
       text_.line("const OutputRow out_{} = {};", array, row_of(schedule, array));
       if (!schedule.arrays[array].has_zeros) continue;
       text_.line("for (int i = {}; i < {}_size; i += {}) out_{}[i] = 0;", together ? "worker.thread" : "0",
@@ -80,17 +97,17 @@ class FunctionWriter {
   }
 
   void write_body(const ir::Schedule& schedule, PhaseWriter& phases, bool together) {
-    open_outputs(schedule, schedule.segments.back(), together);
-    for (const ir::Segment& segment : schedule.segments) {
-      if (!segment.repeats) open_inputs(schedule, segment);
-      phases.open_segment(segment);
-      if (segment.repeats) {
-        open_inputs(schedule, segment);
-        open_outputs(schedule, segment, together);
-      }
-      together ? phases.write_cooperative(segment, 1) : phases.write_sequential(segment);
-      text_.line("}}");
-    }
+    const auto open = [&](const ir::Body& body) {
+      open_outputs(schedule, body, together);
+      open_inputs(schedule, body);
+    };
+    open(schedule.top);
+    if (has_tape(schedule.scratch)) text_.line("real* const scratch_tables = tape;");
+    const ArrayAccess access{.sample_row = [&](int array) { return arrays_[array]; },
+                             .before = [](const ir::Repeat&) {},
+                             .begin_turn = [&](const ir::Repeat& repeat) { open(repeat.body); },
+                             .end_turn = [](const ir::Repeat&) {}};
+    StatementWriter(text_, "constant", schedule, phases, together ? 1 : 0, access).write();
     text_.line("}}");
     text_.line("");
   }
@@ -115,7 +132,8 @@ std::string generate_header(const std::vector<InlineFunction>& functions) {
   text.line("");
   text.line("namespace DYNJIT_NAMESPACE {{");
   text.line("");
-  for (const std::string_view file : {"prelude.cuh", "inline_placement.cuh"}) text.paste(embedded_source(file));
+  for (const std::string_view file : {"prelude.cuh", "inline_placement.cuh", "tables.cuh"})
+    text.paste(embedded_source(file));
   for (const InlineFunction& function : functions) FunctionWriter(text, function).write();
   text.line("}}  // namespace DYNJIT_NAMESPACE");
   text.line("");

@@ -27,16 +27,6 @@ bool is_affine(const std::vector<int>& column) {
 int largest(const std::vector<int>& column) { return *std::max_element(column.begin(), column.end()); }
 bool fits_short(const std::vector<int>& column) { return largest(column) <= std::numeric_limits<short>::max(); }
 
-std::string literal(double number, Dtype dtype) {
-  // NVRTC has no name for these that a table's initialiser could use.
-  if (std::isnan(number)) return fmt::format("({0} / {0})", literal(0, dtype));
-  if (std::isinf(number)) return fmt::format("({} / {})", literal(number < 0 ? -1 : 1, dtype), literal(0, dtype));
-  std::string digits = dtype == Dtype::f32 ? fmt::format("{}", static_cast<float>(number)) : fmt::format("{}", number);
-  if (digits.find_first_of(".e") == std::string::npos) digits += ".0";
-  if (dtype == Dtype::f32) digits += 'f';
-  return number < 0 ? "(" + digits + ")" : digits;
-}
-
 /// Loads are made a little before they are needed. When registers run short, the one needed last is dropped and read
 /// again.
 class InnerWriter {
@@ -235,6 +225,16 @@ class InnerWriter {
 };
 
 }  // namespace
+
+std::string literal(double number, Dtype dtype) {
+  // NVRTC has no name for these that a table's initialiser could use.
+  if (std::isnan(number)) return fmt::format("({0} / {0})", literal(0, dtype));
+  if (std::isinf(number)) return fmt::format("({} / {})", literal(number < 0 ? -1 : 1, dtype), literal(0, dtype));
+  std::string digits = dtype == Dtype::f32 ? fmt::format("{}", static_cast<float>(number)) : fmt::format("{}", number);
+  if (digits.find_first_of(".e") == std::string::npos) digits += ".0";
+  if (dtype == Dtype::f32) digits += 'f';
+  return number < 0 ? "(" + digits + ")" : digits;
+}
 
 std::string write_inner(Text& text, const std::string& name, const ir::Block& block, const InnerStyle& style) {
   std::set<std::pair<bool, int>> rows;

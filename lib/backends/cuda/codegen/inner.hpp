@@ -16,6 +16,9 @@ struct InnerStyle {
 /// The constant cache serves a warp one address at a time, so it suits a table of which a warp reads this few rows.
 inline constexpr int kFewRows = 4;
 
+/// The number as CUDA source.
+std::string literal(double number, Dtype dtype);
+
 /// Writes the function and its tables. Returns the call, in terms of `arena`, `in_K`, `out_K` and, for a loop, `row`.
 std::string write_inner(Text& text, const std::string& name, const ir::Block& block, const InnerStyle& style);
 

@@ -1,11 +1,12 @@
 #include <algorithm>
+#include <set>
 
 #include "backends/cuda/architecture.hpp"
 #include "backends/cuda/codegen/counts.hpp"
 #include "backends/cuda/codegen/generate.hpp"
-#include "backends/cuda/codegen/phases.hpp"
 #include "backends/cuda/codegen/plan.hpp"
 #include "backends/cuda/codegen/reduction.hpp"
+#include "backends/cuda/codegen/statements.hpp"
 
 namespace dynjit::cuda {
 namespace {
@@ -16,70 +17,75 @@ class DeviceWriter {
   DeviceWriter(Text& text, const Plan& plan, PhaseWriter& phases)
       : text_(text), schedule_(plan.schedule), placement_(plan.placement), phases_(phases) {}
 
-  void write(const std::string& name) {
+  void write(const std::string& name, int sizes) {
     text_.line(
         "static __device__ __forceinline__ void {}_device(const Arguments& arguments, long long first, int samples, "
         "bool is_first_group) {{",
         name);
     text_.line("const Worker worker(samples, threadIdx.x, blockDim.x);");
-    text_.line("const Arena arena = place_arena(arguments.workspace, worker);");
-    if (schedule_.segments.size() > 1) text_.line("const long long steps = arguments.steps;");
-    for (int array = 0; array < std::ssize(schedule_.arrays); ++array) {
-      const auto reads = [&](const ir::Segment& segment) { return std::ranges::count(segment.reads, array) > 0; };
-      if (std::ranges::any_of(schedule_.segments, reads))
-        text_.line("Input<{}> input_{};", schedule_.arrays[array].width, array);
-    }
-    for (const ir::Segment& segment : schedule_.segments) {
-      segment.repeats ? open_scan(segment) : open_once(segment);
-      phases_.write_cooperative(segment, placement_.samples);
-      for (const int array : segment.writes) {
-        if (schedule_.arrays[array].width > 0) text_.line("output_{}.flush(worker);", array);
-      }
-      text_.line("}}");
-    }
+    for (int k = 0; k < sizes; ++k) text_.line("const long long {0} = arguments.{0};", count_text(named_size(k)));
+    text_.line("const Arena arena = place_arena(arguments.workspace, worker, {});", amount_text(schedule_.scratch));
+    if (uses_tables(schedule_))
+      text_.line("real* const scratch_tables = arena.spilled + (DYNJIT_SLOTS - DYNJIT_SHARED_SLOTS) * DYNJIT_SAMPLES;");
+    std::set<int> inputs;
+    for_each_body(schedule_, [&](const ir::Body& body) { inputs.insert(body.reads.begin(), body.reads.end()); });
+    for (const int array : inputs) text_.line("Input<{}> input_{};", schedule_.arrays[array].width, array);
+
+    const ir::Body& top = schedule_.top;
+    for (const int array : top.reads) start_input(array, "0", std::to_string(placement_.input_zones[array]));
+    open_outputs(top);
+    finish_inputs(top);
+    StatementWriter(text_, name, schedule_, phases_, placement_.samples, array_access()).write();
+    flush_outputs(top);
     text_.line("}}");
   }
 
  private:
-  /// What is opened here stays in scope for the later segments.
-  void open_once(const ir::Segment& segment) {
-    for (const int array : segment.reads) start_input(array, "0", std::to_string(placement_.input_zones[array]));
-    if (&segment == &schedule_.segments.front()) open_outputs(schedule_.segments.back());
-    finish_inputs(segment);
-    phases_.open_segment(segment);
-  }
-
   /// A step's inputs arrive while the step before it computes.
-  void open_scan(const ir::Segment& scan) {
-    start_step(scan, "0");
-    phases_.open_segment(scan);
-    finish_inputs(scan);
-    start_step(scan, "pass + 1");
-    open_outputs(scan);
+  ArrayAccess array_access() {
+    return {.sample_row =
+                [](int array) {
+                  return fmt::format(
+                      "arguments.arrays[{0}].data + (first + worker.sample) * arguments.arrays[{0}].stride", array);
+                },
+            .before = [this](const ir::Repeat& repeat) { start_step(repeat, "0"); },
+            .begin_turn =
+                [this](const ir::Repeat& repeat) {
+                  finish_inputs(repeat.body);
+                  start_step(repeat, "pass + 1");
+                  open_outputs(repeat.body);
+                },
+            .end_turn = [this](const ir::Repeat& repeat) { flush_outputs(repeat.body); }};
   }
 
-  void start_step(const ir::Segment& scan, std::string_view pass) {
-    if (scan.reads.empty()) return;
-    text_.line("if ({} < steps) {{", pass);
-    for (const int array : scan.reads) {
-      start_input(array, step_in(scan, pass),
+  void start_step(const ir::Repeat& repeat, std::string_view pass) {
+    if (repeat.body.reads.empty()) return;
+    text_.line("if ({} < {}) {{", pass, count_text(repeat.turns));
+    for (const int array : repeat.body.reads) {
+      start_input(array, step_in(repeat, pass),
                   fmt::format("{} + (({}) & 1) * {}", placement_.input_zones[array], pass,
                               zone_size(schedule_.arrays[array].width, placement_.samples)));
     }
     text_.line("}}");
   }
 
+  void flush_outputs(const ir::Body& body) {
+    for (const int array : body.writes) {
+      if (schedule_.arrays[array].width > 0) text_.line("output_{}.flush(worker);", array);
+    }
+  }
+
   void start_input(int array, std::string_view step, std::string_view zone) {
     text_.line("input_{}.start(worker, {});", array, rows(array, step, zone));
   }
 
-  void finish_inputs(const ir::Segment& segment) {
-    for (const int array : segment.reads) text_.line("const InputRow in_{0} = input_{0}.finish(worker);", array);
-    if (!segment.reads.empty()) text_.line("wait_for_inputs();");
+  void finish_inputs(const ir::Body& body) {
+    for (const int array : body.reads) text_.line("const InputRow in_{0} = input_{0}.finish(worker);", array);
+    if (!body.reads.empty()) text_.line("wait_for_inputs();");
   }
 
-  void open_outputs(const ir::Segment& segment) {
-    for (const int array : segment.writes) {
+  void open_outputs(const ir::Body& body) {
+    for (const int array : body.writes) {
       const ir::ScheduledArray& shape = schedule_.arrays[array];
       if (shape.width == 0) continue;
       text_.line("const Output<{}> output_{}{{{}}};", shape.width, array,
@@ -112,16 +118,19 @@ std::string write_kernel(const Signature& signature, const Plan& plan, const Lay
   text.line("");
   for (const std::string_view file : {"prelude.cuh", "placement.cuh", "staging.cuh", "fetching.cuh"})
     text.paste(embedded_source(file));
+  if (uses_tables(plan.schedule)) text.paste(embedded_source("tables.cuh"));
+  write_constant_tables(text, name, plan.schedule, signature.dtype);
   text.line("struct Arguments {{");
   text.line("Array arrays[{}];", plan.schedule.arrays.size());
   text.line("real* workspace;");
   text.line("long long batch, steps;");
+  for (int k = 1; k < signature.size_count(); ++k) text.line("long long {};", count_text(named_size(k)));
   text.line("}};");
   text.line("");
 
   const InnerStyle style{.dtype = signature.dtype, .registers = registers_of(layout), .loads_first = plan.loads_first};
   PhaseWriter phases(text, name, plan.schedule, style);
-  DeviceWriter(text, plan, phases).write(name);
+  DeviceWriter(text, plan, phases).write(name, signature.size_count());
   text.line("");
   // Asking for one block stops the assembler from spilling to fit more.
   text.line(
@@ -163,7 +172,7 @@ KernelSource generate_kernel(const Signature& signature, const ir::Program& prog
   const Plan plan = make_plan(signature, program, layout);
   const Placement& placement = plan.placement;
   const auto bytes = static_cast<std::int64_t>(signature.value_bytes());
-  const ir::ScheduledArray& last_array = plan.schedule.arrays.back();
+  const ir::Amount& tables = plan.schedule.scratch;
   KernelSource source{.text = write_kernel(signature, plan, layout),
                       .macros = macros_for(signature, plan, layout),
                       .counts = counts_of(program, plan)};
@@ -172,8 +181,9 @@ KernelSource generate_kernel(const Signature& signature, const ir::Program& prog
       .samples_per_block = placement.samples,
       .useful_warps = plan.warps,
       .shared_bytes = round_up(placement.shared_values() * bytes, kSharedAlignment),
-      .workspace_bytes = std::int64_t{plan.schedule.slots - placement.shared_slots} * placement.samples * bytes,
-      .tape_values = last_array.role == ir::Array::Role::tape ? last_array.width : 0};
+      .workspace_bytes = (plan.schedule.slots - placement.shared_slots + tables.fixed) * placement.samples * bytes};
+  for (int k = 0; k < kMaxSizes; ++k)
+    source.launch.workspace_per_size[k] = tables.per_size[k] * placement.samples * bytes;
   add_second_stage(signature, source);
   return source;
 }

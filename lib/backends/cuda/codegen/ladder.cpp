@@ -30,12 +30,12 @@ Placement place_on(int rung, const ir::Schedule& schedule, int samples) {
     }
   };
   std::vector<int> read, written;
-  for (const ir::Segment& segment : schedule.segments) {
-    for (const int array : segment.reads) {
+  for_each_body(schedule, [&](const ir::Body& body) {
+    for (const int array : body.reads) {
       if (std::find(read.begin(), read.end(), array) == read.end()) read.push_back(array);
     }
-    written.insert(written.end(), segment.writes.begin(), segment.writes.end());
-  }
+    written.insert(written.end(), body.writes.begin(), body.writes.end());
+  });
   if (step.stages_inputs) add_zones(read, placement.input_zones, 2);
   if (step.stages_outputs) add_zones(written, placement.output_zones, 1);
   placement.shared_slots = static_cast<int>(std::ceil(schedule.slots * step.arena_share));

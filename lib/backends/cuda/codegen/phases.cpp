@@ -31,10 +31,6 @@ ir::Schedule per_thread_schedule(const ir::Program& program, Dtype dtype, std::s
   return ir::make_schedule(program, {.dtype = dtype, .task_size = task_size, .stores_in_place = true});
 }
 
-std::string step_in(const ir::Segment& scan, std::string_view pass) {
-  return scan.backward ? fmt::format("steps - 1 - ({})", pass) : std::string(pass);
-}
-
 int items_of(const ir::Block& block, int samples) {
   return block.is_loop() ? static_cast<int>(ceil_div(std::int64_t{block.rows} * samples, kWarpSize)) : 1;
 }
@@ -66,42 +62,30 @@ PhaseWriter::PhaseWriter(Text& text, const std::string& name, const ir::Schedule
   });
 }
 
-void PhaseWriter::open_segment(const ir::Segment& segment) {
-  if (!segment.repeats) return text_.line("{{");
-  text_.line("for (long long pass = 0; pass < steps; ++pass) {{");
-  text_.line("const long long step = {};", step_in(segment, "pass"));
-}
-
-void PhaseWriter::write_cooperative(const ir::Segment& segment, int samples) {
-  text_.line("__syncthreads();");
-  for (const ir::Phase& phase : segment.phases) {
-    text_.line("#pragma unroll 1");
-    text_.line("for (int item = worker.warp; item < {}; item += worker.warps) {{", items_of(phase, samples));
-    int first = 0;
-    for (const ir::Block* block : in_turn(phase)) {
-      const int end = first + items_of(*block, samples);
-      text_.line("{}if (item < {}) {{", first == 0 ? "" : "} else ", end);
-      if (block->is_loop()) {
-        text_.line("const int row = (item - {}) * kRowsPerWarp + worker.row;", first);
-        text_.line("if (row < {}) {}", block->rows, calls_.at(block));
-      } else {
-        text_.line("if (worker.row == 0) {}", calls_.at(block));
-      }
-      first = end;
+void PhaseWriter::write_cooperative(const ir::Phase& phase, int samples) {
+  text_.line("#pragma unroll 1");
+  text_.line("for (int item = worker.warp; item < {}; item += worker.warps) {{", items_of(phase, samples));
+  int first = 0;
+  for (const ir::Block* block : in_turn(phase)) {
+    const int end = first + items_of(*block, samples);
+    text_.line("{}if (item < {}) {{", first == 0 ? "" : "} else ", end);
+    if (block->is_loop()) {
+      text_.line("const int row = (item - {}) * kRowsPerWarp + worker.row;", first);
+      text_.line("if (row < {}) {}", block->rows, calls_.at(block));
+    } else {
+      text_.line("if (worker.row == 0) {}", calls_.at(block));
     }
-    text_.line("}}");
-    text_.line("}}");
-    text_.line("__syncthreads();");
+    first = end;
   }
+  text_.line("}}");
+  text_.line("}}");
 }
 
-void PhaseWriter::write_sequential(const ir::Segment& segment) {
-  for (const ir::Phase& phase : segment.phases) {
-    for (const ir::Block& block : phase) {
-      if (block.is_loop()) text_.line("#pragma unroll 1");
-      text_.line("{}{}", block.is_loop() ? fmt::format("for (int row = 0; row < {}; ++row) ", block.rows) : "",
-                 calls_.at(&block));
-    }
+void PhaseWriter::write_sequential(const ir::Phase& phase) {
+  for (const ir::Block& block : phase) {
+    if (block.is_loop()) text_.line("#pragma unroll 1");
+    text_.line("{}{}", block.is_loop() ? fmt::format("for (int row = 0; row < {}; ++row) ", block.rows) : "",
+               calls_.at(&block));
   }
 }
 

@@ -16,9 +16,6 @@ inline constexpr std::int64_t kSingleTaskSize = 2000;
 ir::Schedule cooperative_schedule(const ir::Program& program, Dtype dtype);
 ir::Schedule per_thread_schedule(const ir::Program& program, Dtype dtype, std::size_t task_size = kSingleTaskSize);
 
-/// The expression for the time step that a scan takes in this pass.
-std::string step_in(const ir::Segment& scan, std::string_view pass);
-
 /// Warps take a phase's items in turn. A task is one item; a loop is as many as its rows fill warps.
 int items_of(const ir::Block& block, int samples);
 int items_of(const ir::Phase& phase, int samples);
@@ -31,13 +28,10 @@ class PhaseWriter {
   /// Writes all inner functions.
   PhaseWriter(Text& text, const std::string& name, const ir::Schedule& schedule, const InnerStyle& style);
 
-  /// For a block of threads, as `worker`. A barrier comes before the first phase and after each.
-  void write_cooperative(const ir::Segment& segment, int samples);
+  /// For a block of threads, as `worker`.
+  void write_cooperative(const ir::Phase& phase, int samples);
   /// For one thread.
-  void write_sequential(const ir::Segment& segment);
-
-  /// Opens a scope in which `step` is the segment's time step, repeated `steps` times if it is a scan.
-  void open_segment(const ir::Segment& segment);
+  void write_sequential(const ir::Phase& phase);
 
  private:
   Text& text_;

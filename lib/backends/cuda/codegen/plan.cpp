@@ -5,7 +5,8 @@
 #include <optional>
 
 #include "backends/cuda/architecture.hpp"
-#include "backends/cuda/codegen/phases.hpp"
+#include "backends/cuda/codegen/statements.hpp"
+#include "ir/passes/liveness.hpp"
 
 namespace dynjit::cuda {
 namespace {
@@ -35,9 +36,9 @@ class Planner {
     std::optional<Plan> simple = most_samples_ == kWarpSize ? per_thread() : std::nullopt;
     Plan plan = simple ? std::move(*simple) : cooperative();
     const int samples = plan.placement.samples;
-    for (const ir::Segment& segment : plan.schedule.segments) {
-      for (const ir::Phase& phase : segment.phases) plan.warps = std::max(plan.warps, items_of(phase, samples));
-    }
+    const auto employ = [&](const auto& work) { plan.warps = std::max(plan.warps, items_of(work, samples)); };
+    ir::for_each<ir::Phase>(plan.schedule.top, employ);
+    ir::for_each<ir::Transfer>(plan.schedule.top, employ);
     plan.warps = std::min(plan.warps, launch_bound(layout_.tier) / kWarpSize);
 
     std::size_t tables = 0;

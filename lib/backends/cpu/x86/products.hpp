@@ -1,0 +1,93 @@
+// Matrix products with a sample in each lane. As in tile.hpp, a function that names an instruction set inlines these
+// templates under it; vectors pass by reference so that no call depends on that set.
+#pragma once
+
+#include <array>
+
+#include "backends/cpu/x86/tile.hpp"
+#include "ir/trace/action.hpp"
+
+#define DYNJIT_FUSED_AVX2 __attribute__((target("avx2,fma")))
+#define DYNJIT_FUSED_AVX512 __attribute__((target("avx2,fma,avx512f,avx512dq,avx512bw,avx512vl")))
+
+namespace dynjit::cpu {
+
+template <class T, int Lanes>
+struct SlotType {
+  using Type [[gnu::vector_size(Lanes * sizeof(T))]] = T;
+};
+template <class T>
+struct SlotType<T, 1> {
+  using Type = T;
+};
+template <class T, int Lanes>
+using SlotOf = typename SlotType<T, Lanes>::Type;
+
+// total = a b + total, rounded once.
+DYNJIT_FUSED_AVX2 inline void add_product(float a, float b, float& total) { total = __builtin_fmaf(a, b, total); }
+DYNJIT_FUSED_AVX2 inline void add_product(double a, double b, double& total) { total = __builtin_fma(a, b, total); }
+DYNJIT_FUSED_AVX2 inline void add_product(const SlotOf<float, 8>& a, const SlotOf<float, 8>& b,
+                                          SlotOf<float, 8>& total) {
+  total = _mm256_fmadd_ps(a, b, total);
+}
+DYNJIT_FUSED_AVX2 inline void add_product(const SlotOf<double, 4>& a, const SlotOf<double, 4>& b,
+                                          SlotOf<double, 4>& total) {
+  total = _mm256_fmadd_pd(a, b, total);
+}
+DYNJIT_FUSED_AVX512 inline void add_product(const SlotOf<float, 16>& a, const SlotOf<float, 16>& b,
+                                            SlotOf<float, 16>& total) {
+  total = _mm512_fmadd_ps(a, b, total);
+}
+DYNJIT_FUSED_AVX512 inline void add_product(const SlotOf<double, 8>& a, const SlotOf<double, 8>& b,
+                                            SlotOf<double, 8>& total) {
+  total = _mm512_fmadd_pd(a, b, total);
+}
+
+/// Copies a slot, or puts a number in every lane. Taking zero away changes no number, not even -0.
+template <class Entry, class Slot>
+DYNJIT_INLINE inline void spread(const Entry& entry, Slot& slot) {
+  slot = entry - Slot{};
+}
+
+/// `Rows` rows of y = M x. Each has a register, so that their FMAs do not wait for each other.
+template <int Rows, class Entry, class Slot>
+DYNJIT_INLINE inline void multiply_rows(const Entry* matrix, const ir::Grid& grid, const Slot* x, Slot* y) {
+  Slot totals[Rows] = {};
+  const std::ptrdiff_t row_step = grid.row_step, column_step = grid.column_step;
+  for (const Slot* const end = x + grid.columns; x != end; ++x, matrix += column_step) {
+    unrolled<Rows>([&](auto i) DYNJIT_INLINE {
+      Slot entry;
+      spread(matrix[i * row_step], entry);
+      add_product(entry, *x, totals[i]);
+    });
+  }
+  unrolled<Rows>([&](auto i) DYNJIT_INLINE { y[i] = totals[i]; });
+}
+
+template <class Entry, class Slot>
+DYNJIT_INLINE inline void multiply(const Entry* matrix, const ir::Grid& grid, const Slot* x, Slot* y) {
+  constexpr int kRows = 8;  // Two units, with a latency of four cycles.
+  if (grid.rows < kRows) {
+    return unrolled<kRows - 1>([&](auto fewer) DYNJIT_INLINE {
+      if (grid.rows == fewer + 1) multiply_rows<decltype(fewer)::value + 1>(matrix, grid, x, y);
+    });
+  }
+  for (std::ptrdiff_t next = 0; next < grid.rows; next += kRows) {
+    const std::ptrdiff_t row =
+        std::min<std::ptrdiff_t>(next, grid.rows - kRows);  // The last may overlap the one before.
+    multiply_rows<kRows>(matrix + row * grid.row_step, grid, x, y + row);
+  }
+}
+
+/// M += a b^T
+template <class Slot>
+DYNJIT_INLINE inline void add_outer_product(Slot* matrix, ir::Grid grid, const Slot* a, const Slot* b) {
+  for (std::ptrdiff_t i = 0; i < grid.rows; ++i) {
+    const Slot factor = a[i];
+    Slot* entry = matrix + i * grid.row_step;
+#pragma GCC unroll 4
+    for (int j = 0; j < grid.columns; ++j, entry += grid.column_step) add_product(factor, b[j], *entry);
+  }
+}
+
+}  // namespace dynjit::cpu

@@ -1,0 +1,186 @@
+#include "backends/cpu/x86/transfers.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "backends/cpu/x86/products.hpp"
+
+namespace dynjit::cpu {
+namespace {
+
+using ir::Transfer;
+
+/// Where all lanes have one address, as at a loop's turn, a transfer works on whole slots. Otherwise it goes lane by
+/// lane, with the same operations in the same order, so a sample's bits do not depend on its neighbours.
+template <class T, int Lanes>
+class LaneTransfer {
+ public:
+  LaneTransfer(const Transfer& transfer, const LaneTable& table, const Group& group)
+      : transfer_(transfer),
+        grid_(transfer.grid),
+        table_(table),
+        group_(group),
+        size_(group.batch.sizes.of(table.rows) * table.width),
+        values_(slot(transfer.values)),
+        factors_(slot(transfer.factors)) {
+    if (table.kind == ir::Table::Kind::scratch) {
+      scratch_ = reinterpret_cast<T*>(group.tables) + table.start.at(group.batch.sizes) * Lanes;
+      entries_ = scratch_;
+    } else if (table.kind == ir::Table::Kind::input) {
+      lane_stride_ = group.batch.inputs[table.array].stride;
+      entries_ = static_cast<const T*>(group.batch.inputs[table.array].data) + group.first * lane_stride_;
+    } else {
+      entries_ = reinterpret_cast<const T*>(table.numbers.data());
+    }
+  }
+
+  void run() const {
+    if (transfer_.kind == Transfer::Kind::clear) {
+      std::fill_n(scratch_, size_ * Lanes, T{0});
+    } else if (transfer_.kind == Transfer::Kind::measure) {
+      std::fill_n(values_, Lanes, static_cast<T>(group_.batch.sizes.of(table_.rows)));
+    } else if (size_ < grid_.span()) {
+      if (transfer_.kind == Transfer::Kind::read) std::fill_n(values_, grid_.columns * Lanes, T{0});
+      if (transfer_.kind == Transfer::Kind::product) std::fill_n(values_, grid_.rows * Lanes, T{0});
+    } else if (!lanes_agree()) {
+      for (int lane = 0; lane < Lanes; ++lane) run_lane(lane);
+    } else if (scratch_ != nullptr) {
+      run_on_slots(reinterpret_cast<Slot*>(scratch_) + start(0));
+    } else {
+      load(entries_ + start(0));
+    }
+  }
+
+ private:
+  using Slot = SlotOf<T, Lanes>;
+
+  T* slot(int index) const {
+    return index == ir::kNoSlot ? nullptr : reinterpret_cast<T*>(group_.arena) + std::ptrdiff_t{index} * Lanes;
+  }
+
+  bool is_on(int lane) const { return transfer_.mask == ir::kNoSlot || slot(transfer_.mask)[lane] < 0; }
+
+  bool lanes_agree() const {
+    bool agree = Lanes == 1 || lane_stride_ == 0;
+    for (const int index : {transfer_.row, transfer_.column}) {
+      for (int lane = 1; index != ir::kNoSlot && lane < Lanes; ++lane) agree &= slot(index)[lane] == slot(index)[0];
+    }
+    for (int lane = 0; transfer_.mask != ir::kNoSlot && lane < Lanes; ++lane) agree &= is_on(lane);
+    return agree;
+  }
+
+  std::int64_t start(int lane) const {
+    const auto index = [&](int at) { return at == ir::kNoSlot ? 0 : ir::whole_index(slot(at)[lane]); };
+    return std::min(transfer_.offset + index(transfer_.row) * transfer_.pitch + index(transfer_.column),
+                    size_ - grid_.span());
+  }
+
+  /// An entry is a slot, or one number for all lanes.
+  template <class Entry>
+  void load(const Entry* entries) const {
+    Slot* const values = reinterpret_cast<Slot*>(values_);
+    if (transfer_.kind == Transfer::Kind::product)
+      return multiply(entries, grid_, reinterpret_cast<const Slot*>(factors_), values);
+    for (int j = 0; j < grid_.columns; ++j) spread(entries[j], values[j]);
+  }
+
+  void run_on_slots(Slot* entries) const {
+    const Slot* const values = reinterpret_cast<const Slot*>(values_);
+    if (transfer_.kind == Transfer::Kind::outer)
+      return add_outer_product(entries, grid_, values, reinterpret_cast<const Slot*>(factors_));
+    if (transfer_.kind != Transfer::Kind::write) return load(entries);
+    for (int j = 0; j < grid_.columns; ++j) entries[j] = table_.accumulates ? entries[j] + values[j] : values[j];
+  }
+
+  void run_lane(int lane) const {
+    if (!is_on(lane)) return;
+    const std::int64_t step = scratch_ != nullptr ? Lanes : 1;
+    const std::int64_t first =
+        start(lane) * step + (scratch_ != nullptr ? lane : std::min(lane, group_.count - 1) * lane_stride_);
+    T* const values = values_ + lane;
+    for (std::int64_t i = 0; i < grid_.rows; ++i) {
+      if (transfer_.kind == Transfer::Kind::product) values[i * Lanes] = 0;
+      for (std::int64_t j = 0; j < grid_.columns; ++j) {
+        const std::int64_t at = first + (i * grid_.row_step + j * grid_.column_step) * step;
+        if (transfer_.kind == Transfer::Kind::read) {
+          values[j * Lanes] = entries_[at];
+        } else if (transfer_.kind == Transfer::Kind::write) {
+          scratch_[at] = table_.accumulates ? scratch_[at] + values[j * Lanes] : values[j * Lanes];
+        } else if (transfer_.kind == Transfer::Kind::product) {
+          add_product(entries_[at], factors_[j * Lanes + lane], values[i * Lanes]);
+        } else {
+          add_product(values[i * Lanes], factors_[j * Lanes + lane], scratch_[at]);
+        }
+      }
+    }
+  }
+
+  const Transfer& transfer_;
+  const ir::Grid grid_;
+  const LaneTable& table_;
+  const Group& group_;
+  std::int64_t size_;
+  T* values_;
+  const T* factors_;
+  const T* entries_ = nullptr;
+  T* scratch_ = nullptr;  ///< The entries again, if they can be changed.
+  std::int64_t lane_stride_ = 0;
+};
+
+// One entry point for each instruction set, under which all the above is inlined.
+template <class T, int Lanes>
+[[gnu::flatten]] DYNJIT_FUSED_AVX2 void transfer_with_avx2(const Transfer& transfer, const LaneTable& table,
+                                                           const Group& group) {
+  LaneTransfer<T, Lanes>(transfer, table, group).run();
+}
+
+template <class T, int Lanes>
+[[gnu::flatten]] DYNJIT_FUSED_AVX512 void transfer_with_avx512(const Transfer& transfer, const LaneTable& table,
+                                                               const Group& group) {
+  LaneTransfer<T, Lanes>(transfer, table, group).run();
+}
+
+template <class T, int Lanes>
+void use_routines(TransferRoutines& routines) {
+  if constexpr (Lanes * sizeof(T) == kLineBytes) {
+    routines.run = transfer_with_avx512<T, Lanes>;
+  } else {
+    routines.run = transfer_with_avx2<T, Lanes>;
+  }
+  routines.any_negative = [](const std::byte* slot) {
+    const T* const lanes = reinterpret_cast<const T*>(slot);
+    return std::any_of(lanes, lanes + Lanes, [](T value) { return value < 0; });
+  };
+  routines.fill = [](std::byte* slot, std::int64_t number) {
+    std::fill_n(reinterpret_cast<T*>(slot), Lanes, static_cast<T>(number));
+  };
+}
+
+template <class T>
+void choose_routines(Lanes lanes, TransferRoutines& routines) {
+  constexpr int kWidest = kLineBytes / sizeof(T);
+  (lanes.single   ? use_routines<T, 1>
+   : lanes.avx512 ? use_routines<T, kWidest>
+                  : use_routines<T, kWidest / 2>)(routines);
+}
+
+}  // namespace
+
+LaneTable::LaneTable(const ir::ScheduledTable& scheduled, Dtype dtype)
+    : kind(scheduled.table.kind),
+      rows(scheduled.table.rows),
+      width(scheduled.table.width),
+      array(scheduled.table.array),
+      accumulates(scheduled.table.accumulates),
+      start(scheduled.start) {
+  const std::vector<double>& exact = scheduled.table.numbers;
+  const std::vector<float> rounded(exact.begin(), exact.end());
+  const auto bytes = dtype == Dtype::f32 ? std::as_bytes(std::span(rounded)) : std::as_bytes(std::span(exact));
+  numbers.assign(bytes.begin(), bytes.end());
+}
+
+TransferRoutines::TransferRoutines(Lanes lanes) {
+  (lanes.dtype == Dtype::f32 ? choose_routines<float> : choose_routines<double>)(lanes, *this);
+}
+
+}  // namespace dynjit::cpu

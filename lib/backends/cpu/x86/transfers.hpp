@@ -1,0 +1,41 @@
+// Runs a schedule's transfers on a group of lanes.
+#pragma once
+
+#include "backends/cpu/x86/lanes.hpp"
+#include "backends/runner.hpp"
+#include "ir/schedule/transfer.hpp"
+
+namespace dynjit::cpu {
+
+/// The samples that are being computed, and their memory.
+struct Group {
+  const Batch& batch;
+  std::int64_t first;
+  int count;  ///< Spare lanes repeat the last sample.
+  std::byte* arena;
+  std::byte* tables;  ///< The scratch ones.
+};
+
+/// A table as the routines see it.
+struct LaneTable {
+  LaneTable(const ir::ScheduledTable& scheduled, Dtype dtype);
+
+  ir::Table::Kind kind;
+  ir::Count rows;
+  int width;
+  int array;
+  bool accumulates;
+  ir::Amount start;
+  std::vector<std::byte> numbers;  ///< Of a constant, in the kernel's precision.
+};
+
+struct TransferRoutines {
+  explicit TransferRoutines(Lanes lanes);
+
+  void (*run)(const ir::Transfer& transfer, const LaneTable& table, const Group& group);
+  /// Whether the slot is negative in some lane.
+  bool (*any_negative)(const std::byte* slot);
+  void (*fill)(std::byte* slot, std::int64_t number);
+};
+
+}  // namespace dynjit::cpu

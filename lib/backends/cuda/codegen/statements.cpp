@@ -1,0 +1,151 @@
+#include "backends/cuda/codegen/statements.hpp"
+
+#include <fmt/ranges.h>
+
+#include "backends/cuda/architecture.hpp"
+
+namespace dynjit::cuda {
+
+using ir::Transfer;
+
+int items_of(const Transfer& transfer, int samples) {
+  constexpr int kValuesWorthAThread = 16;
+  const std::int64_t threads = transfer.kind == Transfer::Kind::product
+                                   ? ceil_div(transfer.grid.rows, kRowsAtOnce)
+                                   : ceil_div(transfer.work(), kValuesWorthAThread);
+  return static_cast<int>(ceil_div(threads * samples, kWarpSize));
+}
+
+std::string count_text(ir::Count count) {
+  if (count >= 0) return std::to_string(count);
+  return count == kSteps ? "steps" : fmt::format("size_{}", index_of_size(count));
+}
+
+std::string amount_text(const ir::Amount& amount) {
+  std::string text = std::to_string(amount.fixed);
+  for (int k = 0; k < kMaxSizes; ++k) {
+    if (amount.per_size[k] != 0) text += fmt::format(" + {} * {}", amount.per_size[k], count_text(named_size(k)));
+  }
+  return text;
+}
+
+std::string step_in(const ir::Repeat& repeat, std::string_view pass) {
+  return repeat.backward ? fmt::format("{} - 1 - ({})", count_text(repeat.turns), pass) : std::string(pass);
+}
+
+bool uses_tables(const ir::Schedule& schedule) {
+  bool found = false;
+  ir::for_each<Transfer>(schedule.top, [&](const Transfer&) { found = true; });
+  ir::for_each<ir::Repeat>(schedule.top, [&](const ir::Repeat& repeat) {
+    found |= repeat.guard != ir::kNoSlot || repeat.turn != ir::kNoSlot;
+  });
+  return found;
+}
+
+void write_constant_tables(Text& text, const std::string& name, const ir::Schedule& schedule, Dtype dtype) {
+  for (std::size_t id = 0; id < schedule.tables.size(); ++id) {
+    const std::vector<double>& numbers = schedule.tables[id].table.numbers;
+    if (numbers.empty()) continue;
+    std::vector<std::string> literals(numbers.size());
+    for (std::size_t i = 0; i < numbers.size(); ++i) literals[i] = literal(numbers[i], dtype);
+    text.line("static __device__ const real {}_table{}[] = {{{}}};", name, id, fmt::join(literals, ","));
+  }
+}
+
+void StatementWriter::write() {
+  if (uses_tables(schedule_)) text_.line("const Share share = {};", samples_ > 0 ? "share_of(worker)" : "{0, 1}");
+  barrier();
+  write_statements(schedule_.top);
+  for (const int array : schedule_.top.writes) {
+    const ir::ScheduledArray& output = schedule_.arrays[array];
+    if (output.table == ir::kNoTable) continue;
+    text_.line("for (int at = share.first; at < {}; at += share.step) {{", output.width);
+    text_.line("DJ_OUTPUT(out_{}, at) = {}.entries[at * DYNJIT_SAMPLES];", array, table_text(output.table));
+    text_.line("}}");
+    barrier();
+  }
+}
+
+void StatementWriter::barrier() {
+  if (samples_ > 0) text_.line("__syncthreads();");
+}
+
+void StatementWriter::write_statements(const ir::Body& body) {
+  for (const ir::Statement& statement : body.statements) {
+    if (const auto* repeat = statement.as<ir::Repeat>()) {
+      write_repeat(*repeat);
+      continue;
+    }
+    if (const auto* transfer = statement.as<Transfer>()) write_transfer(*transfer);
+    if (const auto* phase = statement.as<ir::Phase>())
+      samples_ > 0 ? phases_.write_cooperative(*phase, samples_) : phases_.write_sequential(*phase);
+    barrier();
+  }
+}
+
+void StatementWriter::write_repeat(const ir::Repeat& repeat) {
+  const bool has_arrays = !repeat.body.reads.empty() || !repeat.body.writes.empty();
+  if (has_arrays) arrays_.before(repeat);
+  if (!has_arrays) text_.line("#pragma unroll 1");
+  text_.line("for (long long pass = 0; pass < {}; ++pass) {{", count_text(repeat.turns));
+  if (repeat.guard != ir::kNoSlot) {
+    const std::string test = fmt::format("DJ_SLOT({}) < 0", repeat.guard);
+    text_.line("if (!({})) break;",
+               samples_ > 0 ? fmt::format("in_any_sample(worker, [&] {{ return {}; }})", test) : test);
+  }
+  if (has_arrays || repeat.turn != ir::kNoSlot) {
+    text_.line("const long long step = {};", step_in(repeat, "pass"));
+    if (has_arrays) arrays_.begin_turn(repeat);
+    if (repeat.turn != ir::kNoSlot) text_.line("if (share.first == 0) DJ_SLOT({}) = step;", repeat.turn);
+    barrier();
+  }
+  write_statements(repeat.body);
+  if (has_arrays) arrays_.end_turn(repeat);
+  text_.line("}}");
+}
+
+std::string StatementWriter::table_text(int id) const {
+  const auto& [table, start] = schedule_.tables[id];
+  const std::string size = fmt::format("{} * {}LL", count_text(table.rows), table.width);
+  if (table.kind == ir::Table::Kind::scratch) {
+    return fmt::format("Table<real, DYNJIT_SAMPLES>{{scratch_tables + ({}) * DYNJIT_SAMPLES, {}}}", amount_text(start),
+                       size);
+  }
+  const bool is_input = table.kind == ir::Table::Kind::input;
+  return fmt::format("Table<const real, 1>{{{}, {}}}",
+                     is_input ? arrays_.sample_row(table.array) : fmt::format("{}_table{}", name_, id), size);
+}
+
+void StatementWriter::write_transfer(const Transfer& transfer) {
+  const ir::Table& table = schedule_.tables[transfer.table].table;
+  const ir::Grid& grid = transfer.grid;
+  const auto slots = [](int first, int count) { return fmt::format("Slots<{}, {}>{{arena}}", first, count); };
+  std::string routine, operands = slots(transfer.values, grid.columns);
+  switch (transfer.kind) {
+    case Transfer::Kind::clear:
+      return text_.line("clear_table(share, {});", table_text(transfer.table));
+    case Transfer::Kind::measure:
+      return text_.line("if (share.first == 0) DJ_SLOT({}) = {};", transfer.values, count_text(table.rows));
+    case Transfer::Kind::read:
+      routine = "read";
+      break;
+    case Transfer::Kind::write:
+      routine = table.accumulates ? "add" : "write";
+      break;
+    case Transfer::Kind::product:
+    case Transfer::Kind::outer:
+      routine = transfer.kind == Transfer::Kind::outer ? "outer" : fmt::format("product<{}>", kRowsAtOnce);
+      operands = slots(transfer.values, grid.rows) + ", " + slots(transfer.factors, grid.columns);
+  }
+  std::string start = fmt::format("{}LL", transfer.offset);
+  if (transfer.row != ir::kNoSlot)
+    start += fmt::format(" + whole_index(DJ_SLOT({})) * {}", transfer.row, transfer.pitch);
+  if (transfer.column != ir::kNoSlot) start += fmt::format(" + whole_index(DJ_SLOT({}))", transfer.column);
+  text_.line("if (share.first < share.step{}) {{",
+             transfer.mask == ir::kNoSlot ? "" : fmt::format(" && DJ_SLOT({}) < 0", transfer.mask));
+  text_.line("using Entries = Grid<{}, {}, {}, {}>;", grid.rows, grid.columns, grid.row_step, grid.column_step);
+  text_.line("Entries::{}(share, Entries::at({}, {}), {});", routine, table_text(transfer.table), start, operands);
+  text_.line("}}");
+}
+
+}  // namespace dynjit::cuda
