@@ -33,6 +33,9 @@ dynjit_component(reference backends/reference dynjit_request)
 
 dynjit_component(function function dynjit_reference)
 
+# Written on the public headers alone, as a user could have.
+dynjit_component(math math dynjit_function)
+
 if(DYNJIT_XBYAK_INCLUDE_DIR)
   dynjit_component(cpu backends/cpu/x86 dynjit_ir)
   target_include_directories(dynjit_cpu SYSTEM PRIVATE ${DYNJIT_XBYAK_INCLUDE_DIR})
