@@ -32,6 +32,7 @@ using without_gil = nb::call_guard<LongWork>;
 void bind_options(nb::module_& module);
 void bind_kernel(nb::module_& module);
 void bind_model(nb::module_& module);
+void bind_tracing(nb::module_& module);
 void bind_xla(nb::module_& module);
 
 }  // namespace dynjit::python

@@ -72,5 +72,6 @@ NB_MODULE(_native, module) {
   bind_options(module);
   bind_kernel(module);
   bind_model(module);
+  bind_tracing(module);
   bind_xla(module);
 }
