@@ -31,7 +31,7 @@ dynjit_component(reduction backends dynjit_support)
 
 dynjit_component(reference backends/reference dynjit_request)
 
-dynjit_component(function function dynjit_reference)
+dynjit_component(function "function;function/saved" dynjit_reference dynjit_cache)
 
 # Written on the public headers alone, as a user could have.
 dynjit_component(math math dynjit_function)
