@@ -65,9 +65,10 @@ install(FILES ${package}/_native.pyi ${package}/_methods.pyi DESTINATION dynjit 
 
 if(DYNJIT_BUILD_DIR)
   # With these links the package can be imported from this build folder, and edits show at once.
-  file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/dynjit dynjit/*.py dynjit/py.typed)
-  file(MAKE_DIRECTORY ${package})
+  file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/dynjit dynjit/*.py dynjit/py.typed)
   foreach(module IN LISTS modules)
+    get_filename_component(folder ${package}/${module} DIRECTORY)
+    file(MAKE_DIRECTORY ${folder})
     file(CREATE_LINK ${PROJECT_SOURCE_DIR}/dynjit/${module} ${package}/${module} SYMBOLIC)
   endforeach()
   file(CREATE_LINK ${DYNJIT_BUILD_DIR}/bin ${package}/bin SYMBOLIC)

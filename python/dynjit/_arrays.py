@@ -7,15 +7,13 @@ import functools
 import math
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from dynjit import _masks, _overlap
-from dynjit._shapes import ArrayInfo, Extents, find_extents
-
-if TYPE_CHECKING:
-    from dynjit._kernel import Kernel
+from dynjit._runnable import Runnable
+from dynjit._shapes import ArrayInfo, Extents
 
 # Values with no type or device of their own. They take those of the arrays beside them.
 UNTYPED = (int, float, list, tuple, np.number)
@@ -119,7 +117,7 @@ def numeric(value: Any) -> Any:
     return value
 
 
-def as_arrays(kernel: Kernel, values: Sequence[Any], framework: Framework) -> list[Any]:
+def as_arrays(kernel: Runnable, values: Sequence[Any], framework: Framework) -> list[Any]:
     """The inputs as arrays of one framework, floating-point type and device."""
     for info, value in zip(kernel.inputs, values, strict=True):
         if _masks.hides_values(value):
@@ -144,7 +142,7 @@ def as_arrays(kernel: Kernel, values: Sequence[Any], framework: Framework) -> li
     return arrays
 
 
-def check_kind(kernel: Kernel, name: str, array: Any, framework: Framework, first: tuple[str, Any] | None) -> None:
+def check_kind(kernel: Runnable, name: str, array: Any, framework: Framework, first: tuple[str, Any] | None) -> None:
     subject = f"{kernel.algorithm}: {name}"
     if not framework.owns(array):
         kind = f"{type(array).__module__}.{type(array).__qualname__}".removeprefix("builtins.")
@@ -160,12 +158,12 @@ def check_kind(kernel: Kernel, name: str, array: Any, framework: Framework, firs
         raise ValueError(f"{subject} is on {device}, but {first[0]} is on {framework.device(first[1])}; move one")
 
 
-def checked_out(kernel: Kernel, out: Any, arrays: Sequence[Any], framework: Framework) -> list[Any]:
+def checked_out(kernel: Runnable, out: Any, arrays: Sequence[Any], framework: Framework) -> list[Any]:
     targets = listed(out)
     if len(targets) != len(kernel.outputs):
         names = ", ".join(info.name for info in kernel.outputs)
         raise ValueError(f"{kernel.algorithm}: out needs one array for each of {names}, but has {len(targets)}")
-    extents = find_extents(kernel.algorithm, kernel.inputs, arrays)
+    extents = kernel._extents(arrays)
     for info, target in zip(kernel.outputs, targets, strict=True):
         name = f"out ({info.name})"
         check_kind(kernel, name, target, framework, (kernel.inputs[0].name, arrays[0]))
@@ -178,10 +176,10 @@ def checked_out(kernel: Kernel, out: Any, arrays: Sequence[Any], framework: Fram
     return targets
 
 
-def compute(kernel: Kernel, arrays: Sequence[Any], framework: Framework, targets: Sequence[Any] = ()) -> list[Any]:
+def compute(kernel: Runnable, arrays: Sequence[Any], framework: Framework, targets: Sequence[Any] = ()) -> list[Any]:
     """The general way. The outputs for the result of `as_arrays`, in new arrays or in that of `checked_out`."""
     like = arrays[0]
-    extents = find_extents(kernel.algorithm, kernel.inputs, arrays)
+    extents = kernel._extents(arrays)
     batch = math.prod(extents.batch)
     device = framework.device(like)
     with framework.on_device_of(like):
@@ -192,20 +190,24 @@ def compute(kernel: Kernel, arrays: Sequence[Any], framework: Framework, targets
             direct[i] if i in direct else framework.allocator(like)(extents.shape(info))
             for i, info in enumerate(kernel.outputs)
         ]
-        if any(math.prod(result.shape) for result in results):
+        if batch == 0 and kernel._reductions:
+            for result in results:  # A sum over no samples.
+                result[...] = 0
+        elif any(math.prod(result.shape) for result in results):
             inputs = [
                 framework.exported(_input_rows(array, info, extents, framework))
                 for info, array in zip(kernel.inputs, arrays, strict=True)
             ]
             outputs = [
-                framework.exported(result.reshape((batch, math.prod(extents.sample_shape(info)))))
+                framework.exported(result.reshape(extents.as_matrix(info)))
                 for info, result in zip(kernel.outputs, results, strict=True)
             ]
+            sizes = kernel._native_sizes(extents)
             if stream is None:
-                prepared.run(inputs, outputs, batch, extents.steps)
+                prepared.run(inputs, outputs, sizes)
             else:
-                with _scratch(prepared.scratch_bytes(batch, extents.steps), like, framework) as (address, size):
-                    prepared.launch(inputs, outputs, batch, extents.steps, stream, address, size)
+                with _scratch(prepared.scratch_bytes(sizes), like, framework) as (address, size):
+                    prepared.launch(inputs, outputs, sizes, stream, address, size)
         for target, result in zip(targets, results, strict=False):
             if target is not result:
                 target[...] = result
@@ -238,7 +240,7 @@ def _input_rows(array: Any, info: ArrayInfo, extents: Extents, framework: Framew
 
 
 def _written_in_place(
-    kernel: Kernel, targets: Sequence[Any], inputs: Sequence[Any], framework: Framework
+    kernel: Runnable, targets: Sequence[Any], inputs: Sequence[Any], framework: Framework
 ) -> dict[int, Any]:
     """The targets, by position, that are packed and overlap no input. The others are filled by a copy."""
     if not targets:
@@ -266,7 +268,7 @@ def _outline(array: Any, framework: Framework) -> Any:
 
 
 def compute_shortly(
-    kernel: Kernel, arrays: Sequence[Any], framework: Framework, targets: Sequence[Any] = ()
+    kernel: Runnable, arrays: Sequence[Any], framework: Framework, targets: Sequence[Any] = ()
 ) -> list[Any] | None:
     """The short way for a framework with DLPack. It checks the arrays itself, and gives None for what it leaves."""
     like = arrays[0]

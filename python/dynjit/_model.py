@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import numpy.typing as npt
 
-from dynjit import _dispatch, _joint, _kernel, _native, _options
+from dynjit import _joint, _kernel, _native, _options, _runnable
 from dynjit._methods import Methods
 from dynjit._options import ExecutorOptions, KernelOptions, ModelOptions
 
@@ -42,7 +42,7 @@ class Model(Methods):
         self._native = _native.Model.load(path, native) if path else _native.Model.from_bytes(urdf, native)
         self._joints = tuple(map(_joint.from_native, self._native.joints()))
         self._digest = hashlib.sha256(repr(self._options).encode() + urdf).hexdigest()
-        self._token = _dispatch.new_token(self)
+        self._token = _runnable.new_token(self)
         self._kernels: dict[str, _kernel.Kernel] = {}
         self._method_kernels: dict[object, _kernel.Kernel] = {}
 
@@ -106,7 +106,7 @@ class Model(Methods):
 
     def neutral(self, *, dtype: npt.DTypeLike = "float64") -> npt.NDArray[Any]:
         """The configuration with all joints at zero and unit quaternions."""
-        return np.array(self._native.neutral(), _kernel.precision_name(dtype))
+        return np.array(self._native.neutral(), _runnable.precision_name(dtype))
 
     def random_configuration(
         self, n: int | Sequence[int] = (), seed: int = 0, *, dtype: npt.DTypeLike = "float64"
@@ -115,7 +115,7 @@ class Model(Methods):
 
         A hinge with no limits covers a turn, and such a slide -1 to 1 m. One seed always gives the same values.
         """
-        name, batch = _kernel.precision_name(dtype), np.broadcast_shapes(n)
+        name, batch = _runnable.precision_name(dtype), np.broadcast_shapes(n)
         if not 0 <= operator.index(seed) < 2**64:
             raise ValueError(f"random_configuration: seed is {seed}; give a whole number from 0 to 2**64 - 1")
         rows = np.frombuffer(self._native.random_configuration(math.prod(batch), operator.index(seed)))
@@ -130,7 +130,7 @@ class Model(Methods):
     ) -> npt.NDArray[Any]:
         """The model's own "inertia", "armature", "damping", "friction" or "gravity", shaped as the input."""
         options = _options.filled(_native.KernelOptions(), _options.plain({"inertia_bodies": inertia_bodies}))
-        values = np.array(self._native.parameter(name, options), _kernel.precision_name(dtype))
+        values = np.array(self._native.parameter(name, options), _runnable.precision_name(dtype))
         return values.reshape(-1, 10) if name == "inertia" else values
 
     def kernel(self, algorithm: str, **options: Unpack[KernelOptions]) -> _kernel.Kernel:

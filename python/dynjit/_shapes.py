@@ -1,52 +1,85 @@
 """Shapes of arguments and results. Extents are only compared and multiplied, so symbolic ones work too."""
 
+from __future__ import annotations
+
 import collections
 import functools
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 Shape = tuple[int, ...]
+# A size that each call chooses: a function's has a name, and an algorithm's number of steps is None.
+SizeName = str | None
 
 
-class ArrayInfo(NamedTuple):
-    """An input or output of a kernel. Its shape is that of one sample, with None for the number of steps."""
-
+class _NameAndShape(NamedTuple):
     name: str
-    shape: tuple[int | None, ...]
+    shape: tuple[int | SizeName, ...]
+
+
+class ArrayInfo(_NameAndShape):
+    """An input or output. It is the pair of a name and one sample's shape, and has two more attributes.
+
+    Where each call chooses the first size, the shape has None for an algorithm's steps, or a function's name for it.
+    """
+
+    shared: bool = False
+    """Whether the whole batch has one such array, with no batch axes."""
+    reduction: str | None = None
+    """Either "sum", "min" or "max", for an output that combines the last batch axis, or all of them if it is shared."""
+
+    def __new__(
+        cls, name: str, shape: tuple[int | SizeName, ...], shared: bool = False, reduction: str | None = None
+    ) -> ArrayInfo:
+        info = tuple.__new__(cls, (name, shape))
+        info.shared, info.reduction = shared, reduction
+        return info
+
+    @property
+    def has_named_size(self) -> bool:
+        return bool(self.shape) and not isinstance(self.shape[0], int)
 
     def batch_axes(self, shape: Sequence[int]) -> Shape:
         return tuple(shape[: len(shape) - len(self.shape)])
 
+    def spread(self, array: Any) -> Any:
+        """An array of this output's shape, made to broadcast over the samples that were reduced to it."""
+        is_grouped = self.reduction and not self.shared
+        return array[(..., None) + (slice(None),) * len(self.shape)] if is_grouped else array
+
 
 class Extents(NamedTuple):
     batch: Shape
-    steps: int
+    sizes: Mapping[SizeName, int]
+
+    def batch_axes(self, info: ArrayInfo) -> Shape:
+        return () if info.shared else self.batch[:-1] if info.reduction else self.batch
 
     def sample_shape(self, info: ArrayInfo) -> Shape:
-        return tuple(self.steps if extent is None else extent for extent in info.shape)
+        return tuple(extent if isinstance(extent, int) else self.sizes[extent] for extent in info.shape)
 
     def shape(self, info: ArrayInfo) -> Shape:
-        return self.batch + self.sample_shape(info)
+        return self.batch_axes(info) + self.sample_shape(info)
+
+    def as_matrix(self, info: ArrayInfo) -> tuple[int, int]:
+        """The number of rows, and of values in each."""
+        return math.prod(self.batch_axes(info)), math.prod(self.sample_shape(info))
 
 
 def find_extents(caller: str, infos: Sequence[ArrayInfo], arrays: Sequence[Any]) -> Extents:
     """Checks the axes of each sample, and broadcasts the axes before them as NumPy does."""
     batch: Shape = ()
-    steps = None
+    sizes: dict[SizeName, int] = {}
     for info, array in zip(infos, arrays, strict=True):
         shape = tuple(array.shape)
-        fits = len(shape) >= len(info.shape)
-        if fits and info.shape:
-            sample = shape[-len(info.shape) :]
-            if info.shape[0] is None and steps is None:
-                steps = sample[0]
-            fits = sample == Extents((), 0 if steps is None else steps).sample_shape(info)
-        if not fits:
-            wanted = (str(("T" if steps is None else steps) if extent is None else extent) for extent in info.shape)
-            raise ValueError(
-                f"{caller}: {info.name} has shape {shape}, but needs (..., {', '.join(wanted)}); batch axes come first"
-            )
+        _check_sample(caller, info, shape, sizes)
         axes = info.batch_axes(shape)
+        if axes and info.shared:
+            raise ValueError(
+                f"{caller}: {info.name} has shape {shape}, but is Shared, so it takes no batch axes; pass one of shape "
+                f"{shape[len(axes) :]}, or declare {info.name} without Shared to give each sample its own"
+            )
         if axes and axes != batch:
             pairs = list(zip(_padded(axes, len(batch)), _padded(batch, len(axes)), strict=True))
             if any(a != b and a != 1 and b != 1 for a, b in pairs):
@@ -55,7 +88,20 @@ def find_extents(caller: str, infos: Sequence[ArrayInfo], arrays: Sequence[Any])
                     f"{batch} of the arguments before it"
                 )
             batch = tuple(b if a == 1 else a for a, b in pairs)
-    return Extents(batch, 0 if steps is None else steps)
+    return Extents(batch, sizes)
+
+
+def _check_sample(caller: str, info: ArrayInfo, shape: Shape, sizes: dict[SizeName, int]) -> None:
+    """The first array that has a named size adds it to `sizes`."""
+    if len(shape) >= len(info.shape):
+        sample = shape[len(shape) - len(info.shape) :]
+        if sample and not isinstance(name := info.shape[0], int):
+            sizes.setdefault(name, sample[0])
+        if sample == Extents((), sizes).sample_shape(info):
+            return
+    wanted = ", ".join(str(n if isinstance(n, int) else sizes.get(n, n or "T")) for n in info.shape)
+    needs = f"({wanted})" if info.shared else f"(..., {wanted}); batch axes come first"
+    raise ValueError(f"{caller}: {info.name} has shape {shape}, but needs {needs}")
 
 
 def _padded(axes: Shape, rank: int) -> Shape:
@@ -71,6 +117,18 @@ def aligned_for_vmap(infos: Sequence[ArrayInfo], arrays: Sequence[Any], mapped: 
         array[(slice(None),) + (None,) * (max(ranks) - rank)] if is_mapped else array
         for array, rank, is_mapped in zip(arrays, ranks, mapped, strict=True)
     ]
+
+
+def combined(infos: Sequence[ArrayInfo], rows: Sequence[Any], module: Any, mapped_axes: int = 0) -> list[Any]:
+    """The outputs, given a row of each for every sample. The framework's `module` reduces, and spares mapped axes."""
+    results = []
+    for info, array in zip(infos, rows, strict=True):
+        batch_axes = tuple(range(mapped_axes, array.ndim - len(info.shape)))
+        if info.reduction and batch_axes:
+            reduce = {"sum": module.sum, "min": module.amin, "max": module.amax}[info.reduction]
+            array = reduce(array, batch_axes if info.shared else batch_axes[-1:])
+        results.append(array)
+    return results
 
 
 @functools.cache

@@ -1,4 +1,4 @@
-"""Mapping a kernel over a Ray Dataset, for jobs past one machine."""
+"""Mapping a kernel or function over a Ray Dataset, for jobs past one machine."""
 
 import math
 from collections.abc import Mapping
@@ -9,14 +9,17 @@ import numpy.typing as npt
 from ray.data import ActorPoolStrategy, Dataset
 
 from dynjit import _masks
-from dynjit._kernel import Kernel, precision_name
+from dynjit._dispatch import Dispatched
+from dynjit._function import Function, kernel_of
+from dynjit._kernel import Kernel
+from dynjit._runnable import precision_name
 
 __all__ = ["map_batches"]
 
 
 def map_batches(
     dataset: Dataset,
-    kernel: Kernel,
+    kernel: Kernel | Function,
     *,
     workers: int | None = None,
     dtype: npt.DTypeLike = "float64",
@@ -25,13 +28,13 @@ def map_batches(
     batch_size: int = 4096,
     **ray_options: Any,
 ) -> Dataset:
-    """Adds a column for each output of the kernel. Each worker prepares the kernel once.
+    """Adds a column for each output of the kernel or function. Each worker prepares it once.
 
     Args:
         dataset: one row for each sample, with a column for each input that is not shared
         workers: how many; by default Ray scales their number
         dtype: the precision, to which the inputs are converted
-        shared: inputs that are the same for every row, such as {"dt": 0.001}
+        shared: inputs that are the same for every row, such as {"dt": 0.001}, and a function's `Shared` ones
         columns: the column of each input or output that is not to have its own name
         **ray_options: for `Dataset.map_batches`. A worker has `num_cpus` threads, and uses its GPU if given `num_gpus`.
     """
@@ -46,14 +49,21 @@ def map_batches(
     for name, value in shared.items():
         if _masks.hides_values(value):
             raise TypeError(f"the shared {name} has masked values; replace them with np.ma.filled")
+    if unshared := [info.name for info in kernel.inputs if info.shared and info.name not in shared]:
+        raise ValueError(f"{unshared[0]} is Shared, so it cannot be a column; pass shared={{'{unshared[0]}': ...}}")
+    if reduced := [info.name for info in kernel.outputs if info.reduction]:
+        raise ValueError(
+            f"{reduced[0]} is reduced over the batch, so it cannot be a column; map a function with a result for each "
+            "sample, and aggregate the dataset"
+        )
 
+    runs = kernel_of(kernel)
     defaults = {"executor": "cuda"} if ray_options.get("num_gpus") else {}
     threads = max(1, math.ceil(ray_options.get("num_cpus") or 1))
-    kernel = kernel._with(**{"threads": threads, **defaults, **kernel._options})
     return dataset.map_batches(
         _Worker,
         fn_constructor_args=(
-            kernel,
+            runs._with(**{"threads": threads, **defaults, **runs._options}),
             np.dtype(dtype),
             shared,
             columns,
@@ -69,13 +79,14 @@ def map_batches(
 class _Worker:
     def __init__(
         self,
-        kernel: Kernel,
+        kernel: Dispatched,
         dtype: np.dtype[Any],
         shared: dict[str, Any],
         columns: dict[str, str],
         batches: int | tuple[()] = (),
     ) -> None:
-        self.kernel = kernel.prepare(dtype, batches=batches)
+        kernel._prepare(dtype, "cpu", batches)
+        self.kernel = kernel
         self.dtype = dtype
         self.shared = {name: np.asarray(value, dtype) for name, value in shared.items()}
         self.columns = {info.name: info.name for info in kernel.inputs + kernel.outputs} | columns

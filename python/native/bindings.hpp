@@ -8,6 +8,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <array>
+
 #include "dynjit/interrupt.hpp"
 
 namespace dynjit::python {
@@ -29,8 +31,12 @@ class LongWork {
 
 using without_gil = nb::call_guard<LongWork>;
 
+/// In the order of `Reduction`.
+inline constexpr std::array<std::string_view, 4> kReductionNames = {"none", "sum", "min", "max"};
+
 void bind_options(nb::module_& module);
 void bind_kernel(nb::module_& module);
+void bind_function(nb::module_& module);
 void bind_model(nb::module_& module);
 void bind_tracing(nb::module_& module);
 void bind_xla(nb::module_& module);

@@ -3,6 +3,7 @@
 #include <nanobind/stl/filesystem.h>
 
 #include "bindings.hpp"
+#include "dynjit/function.hpp"
 
 namespace dynjit::python {
 namespace {
@@ -68,6 +69,7 @@ void bind_model(nb::module_& module) {
       .def("neutral", &Model::neutral)
       .def("parameter", &Model::parameter)
       .def("random", &random_rows, without_gil())
+      .def("function", &Model::function, without_gil())
       .def("prepare", &prepare, without_gil());
 }
 

@@ -71,6 +71,7 @@ NB_MODULE(_native, module) {
   bind_registry(module);
   bind_options(module);
   bind_kernel(module);
+  bind_function(module);
   bind_model(module);
   bind_tracing(module);
   bind_xla(module);

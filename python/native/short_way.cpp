@@ -14,14 +14,14 @@ bool has_type(nb::handle value, nb::handle type) {
 }
 
 nb::object output_shape(const StridedCall& call, const ArrayInfo& info) {
-  nb::object shape = nb::steal(PyTuple_New(call.batch_axes().size() + info.shape.size()));
+  nb::object shape = nb::steal(PyTuple_New(call.batch_axes_of(info).size() + info.shape.size()));
   if (!shape.is_valid()) throw nb::python_error();
   Py_ssize_t axis = 0;
   const auto add = [&](std::int64_t extent) {
     PyTuple_SET_ITEM(shape.ptr(), axis++, nb::int_(extent).release().ptr());
   };
-  for (const std::int64_t extent : call.batch_axes()) add(extent);
-  for (const std::int64_t extent : info.shape) add(extent == kSteps ? call.extents().steps : extent);
+  for (const std::int64_t extent : call.batch_axes_of(info)) add(extent);
+  for (const std::int64_t extent : info.shape) add(call.sizes().of(extent));
   return shape;
 }
 
@@ -160,7 +160,7 @@ nb::object ShortWay::on_numpy(const nb::tuple& inputs, nb::handle out) const {
   for (const nb::handle input : inputs) {
     if (!reader.read_input(input, call) || !call.add_input()) return nb::none();
   }
-  if (on_gpu_ && kernel_.would_compile(call.extents().batch)) return nb::none();
+  if (on_gpu_ && kernel_.would_compile(call.sizes().batch)) return nb::none();
 
   const std::vector<ArrayInfo>& made = kernel_.outputs();
   const bool is_new = out.is_none(), is_listed = PyTuple_Check(out.ptr()) || PyList_Check(out.ptr());
@@ -197,8 +197,8 @@ nb::object ShortWay::on_tensors(const nb::sequence& inputs, const nb::sequence& 
   for (std::size_t i = 0; i < kernel_.inputs().size(); ++i) {
     if (!reader.read(inputs[i], call.next()) || !call.add_input()) return nb::none();
   }
-  if (on_gpu_ && kernel_.would_compile(call.extents().batch)) return nb::none();
-  if (stream && kernel_.scratch_bytes(call.extents()) > 0) return nb::none();
+  if (on_gpu_ && kernel_.would_compile(call.sizes().batch)) return nb::none();
+  if (stream && kernel_.scratch_bytes(call.sizes()) > 0) return nb::none();
 
   nb::list outputs;
   for (std::size_t i = 0; i < made.size(); ++i) {

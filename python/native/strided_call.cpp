@@ -16,10 +16,16 @@ bool StridedCall::has_shape_of(const ArrayInfo& info, Strided& array) {
     offsets |= array.strides[axis];
   }
   if (array.data == nullptr || (offsets & (array.value_bytes - 1)) != 0) return false;
-  if (info.per_step() && !steps_) steps_ = array.sample_axes()[0];
-  return std::ranges::equal(array.sample_axes(), info.shape, [&](std::int64_t extent, std::int64_t wanted) {
-    return wanted == kSteps ? steps_ == extent : wanted == extent;
-  });
+  if (info.shared && array.batch_rank > 0) return false;
+  if (info.per_step() && sizes_.of(info.shape[0]) == 0)
+    sizes_.named[index_of_size(info.shape[0])] = array.sample_axes()[0];
+  return std::ranges::equal(array.sample_axes(), info.shape, {}, {},
+                            [&](std::int64_t wanted) { return sizes_.of(wanted); });
+}
+
+std::span<const std::int64_t> StridedCall::batch_axes_of(const ArrayInfo& info) const {
+  if (info.shared || batch_rank_ == 0) return {};
+  return batch_axes().first(batch_rank_ - (info.reduction == Reduction::none ? 0 : 1));
 }
 
 bool StridedCall::add_input() {
@@ -31,14 +37,16 @@ bool StridedCall::add_input() {
     if (extent == 1) extent = input.shape[axis];
     if (input.shape[axis] != 1 && input.shape[axis] != extent) return false;
   }
+  sizes_.batch = product(batch_axes());
   return true;
 }
 
 bool StridedCall::add_output(bool is_new) {
   const std::size_t own = count_++;
   Strided& output = arrays_[own];
-  if (!has_shape_of(kernel_.outputs()[own - input_count_], output)) return false;
-  if (!std::ranges::equal(output.batch_axes(), batch_axes())) return false;
+  const ArrayInfo& info = kernel_.outputs()[own - input_count_];
+  if (!has_shape_of(info, output) || !std::ranges::equal(output.batch_axes(), batch_axes_of(info))) return false;
+  if (info.reduction != Reduction::none && !info.shared && batch_rank_ > 0) sizes_.group = batch_axes().back();
   if (is_new) return true;
   for (std::size_t other = 0; other < own; ++other) {
     if (surely_apart(output, arrays_[other])) continue;
@@ -59,7 +67,7 @@ std::byte* StridedCall::allocate(std::int64_t bytes) {
 bool StridedCall::arrange() {
   for (std::size_t k = 0; k < count_; ++k) {
     Strided& array = arrays_[k];
-    if (product(array.batch_axes()) != 1 && !std::ranges::equal(array.batch_axes(), batch_axes())) {
+    if (k < input_count_ && product(array.batch_axes()) != 1 && !std::ranges::equal(array.batch_axes(), batch_axes())) {
       if (batch_rank_ + array.sample_axes().size() > kMostAxes) return false;
       array.broadcast_to(batch_axes());
     }
@@ -94,14 +102,14 @@ void StridedCall::run() {
       outputs_[k - input_count_] = copies[k].data;
     }
   }
-  kernel_.run({inputs_.data(), input_count_}, {outputs_.data(), count_ - input_count_}, extents());
+  kernel_.run({inputs_.data(), input_count_}, {outputs_.data(), count_ - input_count_}, sizes_);
   for (std::size_t k = input_count_; k < count_; ++k) {
     if (is_copied_[k]) copy_values(copies[k], arrays_[k]);
   }
 }
 
 void StridedCall::launch(Stream stream) {
-  kernel_.launch({inputs_.data(), input_count_}, {outputs_.data(), count_ - input_count_}, extents(), ScratchView{},
+  kernel_.launch({inputs_.data(), input_count_}, {outputs_.data(), count_ - input_count_}, sizes_, ScratchView{},
                  stream);
 }
 

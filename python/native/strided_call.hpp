@@ -25,7 +25,9 @@ class StridedCall {
 
   // Known once all inputs are added.
   std::span<const std::int64_t> batch_axes() const { return std::span(batch_).last(batch_rank_); }
-  Extents extents() const { return {product(batch_axes()), steps_.value_or(0)}; }
+  /// Those that the array has in this call: none if it is shared, and all but the last if it is reduced.
+  std::span<const std::int64_t> batch_axes_of(const ArrayInfo& info) const;
+  const Sizes& sizes() const { return sizes_; }
 
   /// Decides which arrays the kernel uses where they lie.
   bool arrange();
@@ -42,7 +44,7 @@ class StridedCall {
   std::size_t input_count_ = 0;
   std::size_t batch_rank_ = 0;
   std::array<std::int64_t, kMostAxes> batch_;  ///< Filled from the end.
-  std::optional<std::int64_t> steps_;
+  Sizes sizes_ = Extents();                    ///< A named size is 0 until an array has told it.
   std::array<Strided, kMostArrays> arrays_;
   std::array<bool, kMostArrays> is_copied_{};
   std::array<InputView, kMostArrays> inputs_;

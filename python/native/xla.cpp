@@ -54,25 +54,30 @@ const AnyKernel& find_xla_kernel(const XLA_FFI_Attrs& attributes, int device) {
   const std::lock_guard lock(kernels.mutex);
   const auto found = kernels.by_key_and_device.find({xla_attribute(attributes, "kernel"), device});
   if (found == kernels.by_key_and_device.end()) {
-    throw Error(Code::unavailable, "this process does not have the dynjit kernel " +
-                                       xla_attribute(attributes, "about") +
-                                       " that the function was lowered with; make it with the same URDF, options and "
-                                       "release of dynjit, and pass it to dynjit.jax.register");
+    throw Error(Code::unavailable,
+                "this process does not have the dynjit kernel " + xla_attribute(attributes, "about") +
+                    " that the function was lowered with; make it with the same robot or body, options and "
+                    "release of dynjit, and pass it to dynjit.jax.register");
   }
   return found->second;
 }
 
-/// Buffers are [rows, steps, values] for an array with a time axis, else [rows, values]. An input may have one row.
+/// Buffers are [rows, size, values] for an array with a named size, else [rows, values]. An input may have one row.
 struct XlaArrays {
-  XlaArrays(const XLA_FFI_CallFrame& frame, bool ends_with_scratch) {
-    for (void* argument : std::span(frame.args.args, frame.args.size)) {
-      const auto* buffer = static_cast<const XLA_FFI_Buffer*>(argument);
-      if (buffer->rank == 3) extents.steps = buffer->dims[1];
+  XlaArrays(const XLA_FFI_CallFrame& frame, const AnyKernel& kernel, bool ends_with_scratch) {
+    if (frame.args.size != std::ssize(kernel.inputs()) ||
+        frame.rets.size != std::ssize(kernel.outputs()) + (ends_with_scratch ? 1 : 0)) {
+      throw Error(Code::shape_mismatch, "the call has other arrays than the kernel that it names; lower it again");
+    }
+    for (const ArrayInfo& info : kernel.inputs()) {
+      const auto* buffer = static_cast<const XLA_FFI_Buffer*>(frame.args.args[inputs.size()]);
+      if (buffer->dims[0] != 1) sizes.batch = buffer->dims[0];
+      if (info.per_step()) sizes.named[index_of_size(info.shape[0])] = buffer->dims[1];
       inputs.emplace_back(buffer->data, buffer->dims[0] == 1 ? 0 : kPacked);
     }
-    for (void* result : std::span(frame.rets.rets, frame.rets.size - (ends_with_scratch ? 1 : 0))) {
-      const auto* buffer = static_cast<const XLA_FFI_Buffer*>(result);
-      extents.batch = buffer->dims[0];
+    for (const ArrayInfo& info : kernel.outputs()) {
+      const auto* buffer = static_cast<const XLA_FFI_Buffer*>(frame.rets.rets[outputs.size()]);
+      if (info.reduction != Reduction::none && buffer->dims[0] > 1) sizes.group = sizes.batch / buffer->dims[0];
       outputs.emplace_back(buffer->data);
     }
     if (!ends_with_scratch) return;
@@ -80,7 +85,7 @@ struct XlaArrays {
     scratch = {buffer->data, static_cast<std::size_t>(buffer->dims[0])};
   }
 
-  Extents extents;
+  Sizes sizes = Extents();
   std::vector<InputView> inputs;
   std::vector<OutputView> outputs;
   ScratchView scratch;
@@ -124,19 +129,23 @@ class BorrowedScratch {
 };
 
 void call_xla_kernel(const XLA_FFI_CallFrame& frame, XlaHandler handler) {
-  const auto [extents, inputs, outputs, scratch] = XlaArrays(frame, handler == XlaHandler::gpu_with_scratch);
-  if (handler == XlaHandler::host) return find_xla_kernel(frame.attrs, kHostDevice).run(inputs, outputs, extents);
+  if (handler == XlaHandler::host) {
+    const AnyKernel& kernel = find_xla_kernel(frame.attrs, kHostDevice);
+    const XlaArrays arrays(frame, kernel, false);
+    return kernel.run(arrays.inputs, arrays.outputs, arrays.sizes);
+  }
 
   XLA_FFI_DeviceOrdinal_Get_Args device{XLA_FFI_DeviceOrdinal_Get_Args_STRUCT_SIZE, nullptr, frame.ctx, 0};
   XLA_FFI_Stream_Get_Args stream{XLA_FFI_Stream_Get_Args_STRUCT_SIZE, nullptr, frame.ctx, nullptr};
   check_xla(frame.api->XLA_FFI_DeviceOrdinal_Get(&device));
   check_xla(frame.api->XLA_FFI_Stream_Get(&stream));
   const AnyKernel& kernel = find_xla_kernel(frame.attrs, device.device_ordinal);
-  if (handler == XlaHandler::gpu_with_scratch) return kernel.launch(inputs, outputs, extents, scratch, stream.stream);
+  const auto [sizes, inputs, outputs, scratch] = XlaArrays(frame, kernel, handler == XlaHandler::gpu_with_scratch);
+  if (handler == XlaHandler::gpu_with_scratch) return kernel.launch(inputs, outputs, sizes, scratch, stream.stream);
 
-  kernel.adapt_to(extents.batch, stream.stream);
-  const BorrowedScratch borrowed(frame, kernel.scratch_bytes(extents));
-  kernel.launch(inputs, outputs, extents, borrowed.view(), stream.stream);
+  kernel.adapt_to(sizes.batch, stream.stream);
+  const BorrowedScratch borrowed(frame, kernel.scratch_bytes(sizes));
+  kernel.launch(inputs, outputs, sizes, borrowed.view(), stream.stream);
 }
 
 bool answer_metadata_query(const XLA_FFI_CallFrame& frame, XlaHandler handler) {

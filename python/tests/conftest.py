@@ -83,6 +83,23 @@ def overflowing(arm):
     return q, v * np.inf, arm.gravity_torque(q)
 
 
+def steered_sum(x, inputs, weights, W):
+    """A body with two named sizes and a shared matrix."""
+    last, path = dynjit.scan(lambda x, u: (np.tanh(W @ x + u),) * 2, x, inputs)
+    total, _ = dynjit.scan(lambda total, w: (total + np.sin(w * last[0]), None), 0.0, weights)
+    return total, path
+
+
+@pytest.fixture(scope="session")
+def steered():
+    return dynjit.function(x=2, inputs=("T", 2), weights=("N",), W=dynjit.Shared((2, 2)))(steered_sum)
+
+
+def steered_inputs(*batch):
+    rng = np.random.default_rng(0)
+    return [rng.uniform(-1, 1, shape) for shape in [(*batch, 2), (*batch, 3, 2), (4,), (2, 2)]]
+
+
 def compiled_layouts():
     """The class of batch of each GPU kernel in the cache."""
     names = (path.name for path in Path(os.environ["DYNJIT_CACHE_DIR"]).rglob("*-cu1*") if path.suffix != ".lock")

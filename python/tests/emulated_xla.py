@@ -11,7 +11,7 @@ from pathlib import Path
 import emulated_cupy as cupy
 import jax
 
-import dynjit.jax
+from dynjit import _jax
 
 _Words = ctypes.POINTER(ctypes.c_uint64)
 _Function = ctypes.CFUNCTYPE(ctypes.c_void_p, _Words)
@@ -24,7 +24,7 @@ class Call:
     def __init__(self, module_text):
         (line,) = (line for line in module_text.splitlines() if "custom_call @dynjit" in line)
         self.target = re.search(r"@(\w+)", line)[1]
-        self._handler = _Function(cupy.capsule_pointer(dynjit.jax._handlers()[self.target, "CUDA"], None))
+        self._handler = _Function(cupy.capsule_pointer(_jax._handlers()[self.target, "CUDA"], None))
         self._attributes = dict(re.findall(r'(\w+) = "([^"]*)"', re.search(r"backend_config = \{(.*?)\}", line)[1]))
         self._result_types = re.findall(r"tensor<(.*)x(\w+)>", line.rpartition("->")[2].replace(",", "\n"))
         self._kept = []

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import ON_EMULATOR, compiled_layouts, interrupted
+from conftest import ON_EMULATOR, compiled_layouts, interrupted, steered_inputs
 from numpy.testing import assert_allclose, assert_array_equal
 
 import dynjit
@@ -147,3 +147,20 @@ def test_numpy_arrays_go_to_the_gpu_when_asked(arm, state):
     assert_allclose(arm.inverse_dynamics(*state, executor="cuda"), arm.inverse_dynamics(*state), atol=1e-11)
     with pytest.raises(dynjit.UnavailableError, match="no CUDA device 2"):
         arm.inverse_dynamics(*state, executor="cuda", device=2)
+
+
+def test_a_function_takes_device_arrays_and_reduces_them(cupy, steered):
+    inputs = steered_inputs(2, 5)
+    f = steered.with_options(autotune=False)
+    total = dynjit.function(x=2, inputs=("T", 2), weights=("N",), W=dynjit.Shared((2, 2)))(lambda *x: f(*x)[0])
+    for each in (f.reduced("min"), dynjit.value_and_grad(total.with_options(autotune=False), "W")):
+        for _ in range(2):  # The second call tries the short way.
+            for found, expected in zip(each(*map(cupy.asarray, inputs)), each(*inputs), strict=True):
+                assert_allclose(found.get(), expected, atol=1e-12, strict=True)
+
+
+def test_a_function_is_tuned(cupy):
+    f = dynjit.function(x=("T",))(lambda x: x[0] + x[-1])
+    result = f.tune(batches=16, steps=2, budget_seconds=1e-3)
+    assert [winner.batch for winner in result.winners] == [16] and result.trials
+    assert f(cupy.asarray([1, 2, 4], "float32")).get() == 5

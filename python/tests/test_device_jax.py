@@ -1,7 +1,7 @@
 """Lowering for CUDA and the FFI handlers, on the emulated driver and a stand-in for XLA's GPU runtime."""
 
 import pytest
-from conftest import ON_EMULATOR, compiled_layouts
+from conftest import ON_EMULATOR, compiled_layouts, steered_inputs
 from numpy.testing import assert_allclose
 
 jax = pytest.importorskip("jax")
@@ -17,7 +17,7 @@ def inputs(taped):
 
 
 def give_jax_a_gpu(monkeypatch):
-    monkeypatch.setattr(dynjit.jax, "_gpu_ordinals", lambda: [0])
+    monkeypatch.setattr("dynjit._jax._gpu_ordinals", lambda: [0])
 
 
 def export(kernel, arguments, platforms):
@@ -66,3 +66,15 @@ def test_an_export_beside_a_gpu_does_not_depend_on_that_gpu(taped, inputs, monke
     exported = export(taped, inputs, ["cpu", "cuda"])
     assert "dynjit_launch" not in exported.mlir_module()
     assert_allclose(exported.call(*inputs)[0], taped(*inputs)[0])
+
+
+def test_a_lowered_function_finds_its_sizes_and_groups(cupy, steered, monkeypatch):
+    import emulated_xla
+
+    give_jax_a_gpu(monkeypatch)
+    f, inputs = steered.with_options(autotune=False).reduced("sum"), [x.astype("float32") for x in steered_inputs(2, 5)]
+    call = emulated_xla.Call(jax.jit(f).trace(*inputs).lower(lowering_platforms=("cuda",)).as_text())
+    shapes = [(10, 2), (10, 3, 2), (1, 4, 1), (1, 4)]
+    results = call.new_results()
+    call.run([cupy.asarray(x.reshape(shape)) for x, shape in zip(inputs, shapes, strict=True)], results)
+    assert_allclose(results[1].get(), f(*inputs)[1], atol=1e-5)

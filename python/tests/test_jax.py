@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -82,6 +84,26 @@ def test_vmap_and_jacobians(ball, state):
     da_dv = ball.forward_dynamics_gradient(*state).da_dv
     for jacobian in (jax.jacrev, jax.jacfwd):
         assert_allclose(jax.jit(jax.vmap(jacobian(ball.forward_dynamics, argnums=1)))(*state), da_dv, atol=1e-9)
+
+
+def test_second_derivatives_in_any_order_are_those_of_the_hessian_algorithm(arm):
+    q, v, a = map(jnp.asarray, arm.kernel("rnea").random_inputs(2).values())
+    expected = arm.inverse_dynamics_hessian(q, v, a).d2tau_dqdq
+    assert_allclose(jax.hessian(arm.inverse_dynamics)(q[0], v[0], a[0]), expected[0], atol=1e-10)
+    for outer, inner in itertools.product((jax.jacfwd, jax.jacrev), repeat=2):
+        assert_allclose(jax.jit(jax.vmap(outer(inner(arm.inverse_dynamics))))(q, v, a), expected, atol=1e-10)
+
+
+def test_a_rollout_is_differentiated_three_times(pendulum):
+    q, v, tau, _ = map(jnp.asarray, pendulum.kernel("rollout").random_inputs(2, steps=3).values())
+    check_grads(jax.jit(lambda q, tau: pendulum.rollout(q, v, tau, 0.05).q_path), (q, tau[0]), order=3, eps=1e-6)
+
+
+def test_a_vjp_can_be_transposed_back(ball, state):
+    q, v, tau = state
+    a, pull_back = jax.vjp(lambda v: ball.aba(q, v, tau), v)
+    (a_dot,) = jax.linear_transpose(pull_back, a)((tau,))
+    assert_allclose(a_dot, jax.jvp(lambda v: ball.aba(q, v, tau), [v], [tau])[1], atol=1e-9)
 
 
 def test_the_gradient_of_a_scan_is_that_of_a_rollout(ball, state):

@@ -1,4 +1,6 @@
+import ast
 import gc
+import graphlib
 import json
 import multiprocessing
 import os
@@ -144,6 +146,26 @@ dynjit.load({str(ARM)!r}).mass_matrix([0] * 7)
 print([name for name in ("torch", "jax", "ray") if name in sys.modules], "libcuda" in open("/proc/self/maps").read())"""
     result = python("-c", code)
     assert (result.stdout, result.stderr) == ("[] False\n", "")
+
+
+def test_the_modules_import_one_way():
+    """Imports inside functions and under TYPE_CHECKING count too."""
+    source = ROOT / "python"
+    files = {".".join(path.relative_to(source).with_suffix("").parts): path for path in source.glob("dynjit/**/*.py")}
+    files = {name.removesuffix(".__init__"): path for name, path in files.items()}
+
+    def imported(path):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import):
+                yield from (alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                assert node.level == 0, f"{path} has a relative import"
+                for name in (f"{node.module}.{alias.name}" for alias in node.names):
+                    yield name if name in files or name == "dynjit._native" else node.module
+
+    graph = {name: set(imported(path)) & files.keys() for name, path in files.items()}
+    assert {"dynjit._torch", "dynjit._tracing"} <= graph["dynjit._dispatch"]
+    graphlib.TopologicalSorter(graph).prepare()  # It raises with the circle, if there is one.
 
 
 def test_a_processor_without_the_cpu_executor_gets_the_reference(arm):

@@ -43,6 +43,17 @@ def test_two_workers_give_the_result_of_one_process(quadruped, tmp_path):
     assert_array_equal([row["speed"] for row in results], expected.v_next, strict=True)
 
 
+def test_a_function_adds_a_column_for_each_result():
+    f = dynjit.function(id=(), W=dynjit.Shared(2))(lambda id, W: {"scaled": id * W, "root": np.sqrt(id)})
+    rows = dynjit.ray.map_batches(ray.data.range(5), f, workers=1, shared={"W": [2, 3]}).take_all()
+    assert sorted(row["scaled"].tolist() for row in rows) == [[2 * i, 3 * i] for i in range(5)]
+    assert all(row["root"] == np.sqrt(row["id"]) for row in rows)
+    with pytest.raises(ValueError, match="W is Shared"):
+        dynjit.ray.map_batches(ray.data.range(1), f)
+    with pytest.raises(ValueError, match="reduced over the batch"):
+        dynjit.ray.map_batches(ray.data.range(1), f.reduced("sum"), shared={"W": [2, 3]})
+
+
 def test_mistakes_are_named(arm):
     kernel = arm.kernel("gravity_torque")
     with pytest.raises(ValueError, match="shared names dt"):

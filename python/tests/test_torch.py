@@ -187,10 +187,21 @@ def test_a_module_learns_its_parameter(ball):
     assert_close(layer.state_dict()["gravity"], torch.tensor([0, 0, -9.81]).double(), rtol=0, atol=1e-3)
 
 
-def test_a_second_derivative_is_refused(ball, state):
-    (q_bar,) = torch.autograd.grad(ball.gravity_torque(state[0]).sum(), state[0], create_graph=True)
-    with pytest.raises(NotImplementedError, match="_hessian"):
-        q_bar.sum().backward()
+@pytest.mark.parametrize("algorithm", ["step", "rollout"])
+def test_gradgradcheck(pendulum, device, algorithm):
+    kernel = pendulum.kernel(algorithm)
+    inputs = tensors(kernel.random_inputs(2, steps=2).values(), device)
+    assert torch.autograd.gradgradcheck(kernel, inputs, check_fwd_over_rev=True, check_batched_grad=True)
+
+
+def test_second_derivatives_in_any_order_are_those_of_the_hessian_algorithm(arm, device):
+    q, v, a = (x.detach() for x in tensors(arm.kernel("rnea").random_inputs(2).values(), device))
+    expected = arm.inverse_dynamics_hessian(q, v, a).d2tau_dqdq
+    fwd, rev = torch.func.jacfwd, torch.func.jacrev
+    for outer, inner in [(fwd, rev), (rev, rev), (rev, fwd), (fwd, fwd)]:
+        assert_close(torch.vmap(outer(inner(arm.inverse_dynamics)))(q, v, a), expected)
+    hessian = torch.func.hessian(lambda q: arm.inverse_dynamics(q, v[0], a[0]))
+    assert_close(torch.compile(hessian, fullgraph=True, backend="aot_eager")(q[0]), expected[0])
 
 
 def test_errors_name_the_argument(arm):

@@ -21,3 +21,10 @@ def use(model: dynjit.Model, q: npt.NDArray[np.float32], tensor: torch.Tensor) -
     print(model.energy(q, q).heat)  # type: ignore[attr-defined]
     model.step(q, q, q)  # type: ignore[call-overload]
     dynjit.load("robot.urdf", floating_base="yes")  # type: ignore[arg-type]
+
+
+def use_function(f: dynjit.Function) -> None:
+    assert_type(dynjit.function(x=3)(np.sin), dynjit.Function)
+    assert_type(dynjit.grad(f.with_options(threads=1), "x").reduced("sum"), dynjit.Function)
+    f.with_options(frames=["tip"])  # type: ignore[call-arg]
+    print(dynjit.funtcion)  # type: ignore[attr-defined]

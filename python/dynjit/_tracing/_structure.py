@@ -129,7 +129,8 @@ class _Shown:
 def _are_keys(names: Sequence[str]) -> bool:
     """A single name is an array, whatever it is called. The others that `record` gives start with the root's."""
     heads = [re.split("[.:]", name)[0] for name in names]
-    return _ROOT not in heads and (len(names) > 1 or heads != list(names))
+    are_gradients = all(name.endswith("_bar") for name in names)  # `grad` gives a tuple of those.
+    return _ROOT not in heads and not are_gradients and (len(names) > 1 or heads != list(names))
 
 
 def _nested(paths: Sequence[_Path]) -> Structure:
