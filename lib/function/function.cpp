@@ -84,11 +84,12 @@ std::string Function::identity() const { return state_->identity().hex(); }
 Function Function::reduced(Reduction reduction) const {
   FunctionParts parts = *state_;
   for (ArrayInfo& output : parts.outputs) {
-    if (output.reduction != Reduction::none) {
+    if (output.reduction != Reduction::none && reduction != Reduction::none) {
       fail(Code::invalid_argument, "{}: {} is already reduced over the batch; reduce its `per_sample()` form", name(),
            in_quotes(output.name));
     }
     output.reduction = reduction;
+    output.shared = false;
   }
   return make_function(std::move(parts));
 }
