@@ -34,7 +34,9 @@ Model deep_tree(ModelOptions options) {
   RandomRobotWriter writer(7);
   for (int j = 0; j < 90; ++j) {
     const int parent = j == 50 ? 37 : j == 53 ? 50 : j == 87 ? 0 : j;
-    writer.add_joint("joint" + std::to_string(10 + j), j % 9 == 4 ? "prismatic" : "revolute", parent, false);
+    // The ball's coordinates would straddle two pieces of a sweep.
+    const char* type = j == 30 ? "spherical" : j % 9 == 4 ? "prismatic" : "revolute";
+    writer.add_joint("joint" + std::to_string(10 + j), type, parent, false);
     options.joint_order.insert(options.joint_order.begin(), "joint" + std::to_string(10 + j));
   }
   return Model::from_string(writer.urdf("deep"), options);
@@ -42,7 +44,7 @@ Model deep_tree(ModelOptions options) {
 
 TEST_CASE("a deep tree's solves invert its mass matrix and its inverse dynamics") {
   const bool floats = GENERATE(false, true);
-  const Subject robot(deep_tree({.floating_base = floats, .armature = {0.1}}), {.frames = {"link86"}, .f_ext = true});
+  const Subject robot(deep_tree(with_losses({.floating_base = floats})), {.frames = {"link86"}, .f_ext = true});
   const std::size_t nv = robot.model.nv();
   const Named x = robot.sample(1);
   Named forward = robot("forward_dynamics_gradient", x);
@@ -63,7 +65,7 @@ TEST_CASE("a deep tree's solves invert its mass matrix and its inverse dynamics"
 TEST_CASE("a deep tree keeps the zeros between its islands when an input is not finite") {
   const Subject robot(deep_tree({}));
   const int nv = robot.model.nv();
-  const Named gradient = robot("forward_dynamics_gradient", with(robot.sample(1), "q", Numbers(nv, NAN)));
+  const Named gradient = robot("forward_dynamics_gradient", with(robot.sample(1), "q", Numbers(robot.model.nq(), NAN)));
   for (const char* name : {"da_dq", "da_dv", "da_dtau"}) {
     CAPTURE(name);
     // The order is reversed, so the first three coordinates are the separate chain.

@@ -16,7 +16,7 @@ import plot
 import robots
 from machine import BenchmarkError, say
 from part import Part, Run
-from parts import compiling, counts, gpu, hessian, python_calls, scaling, speed, start, threads
+from parts import chain, compiling, counts, gpu, hessian, python_calls, scaling, speed, start, threads
 from peers import COMPILERS
 from tables import SHORT_NAMES, Report
 from timing import Bench, Record
@@ -31,10 +31,11 @@ PARTS = {
     "scaling": Part(scaling.measure, scaling.report),
     "python": Part(python_calls.measure, python_calls.report),
     "gpu": Part(gpu.measure, gpu.report),
+    "chain": Part(chain.measure, chain.report),
     "counts": Part(counts.measure, counts.report),
     "compile": Part(compiling.measure, compiling.report),
 }
-DEFAULT_PARTS = [name for name in PARTS if name not in ("counts", "compile")]
+DEFAULT_PARTS = [name for name in PARTS if name not in ("chain", "counts", "compile")]
 
 
 def positive(word: str) -> int:
@@ -61,7 +62,7 @@ def parse_arguments() -> argparse.Namespace:
 
     add = parser.add_argument
     add("robots", nargs="*", default=robots.DEFAULT, metavar="URDF[:floating]", help="default: the example robots")
-    add_list("--parts", "what to measure; by default all but the last two", *PARTS, default=DEFAULT_PARTS)
+    add_list("--parts", "what to measure; by default all but the last three", *PARTS, default=DEFAULT_PARTS)
     add_list("--algorithms", "full names, or id, fd, m, minv, id_gradient, fd_hessian and so on", item=algorithm)
     add_list("--dtypes", "precisions", "f32", "f64")
     add_list("--batches", "batch sizes", item=positive)

@@ -57,8 +57,8 @@ def for_peers(robot: Robot, folder: Path) -> Robot:
     return Robot(folder / robot.path.name, robot.floating and not is_free_already)
 
 
-def generate(joints: int, folder: Path) -> Robot:
-    """Limbs of seven hinges on a floating trunk. No two links are alike, so that no work is shared between limbs."""
+def generate(joints: int, folder: Path, limb: int = 7, floating: bool = True) -> Robot:
+    """Limbs of `limb` hinges on a trunk. No two links are alike, so that no work is shared between limbs."""
 
     def link(i: int) -> str:
         return (
@@ -69,11 +69,11 @@ def generate(joints: int, folder: Path) -> Robot:
     def joint(i: int) -> str:
         axis = ("1 0 0", "0 1 0", "0 0 1")[i % 3]
         return (
-            f'<joint name="j{i:04}" type="continuous"><parent link="l{0 if i % 7 == 1 else i - 1}"/>'
+            f'<joint name="j{i:04}" type="continuous"><parent link="l{0 if i % limb == 1 else i - 1}"/>'
             f'<child link="l{i}"/><origin xyz="{0.05 + 1e-4 * i:g} 0 0.2"/><axis xyz="{axis}"/></joint>'
         )
 
     path = folder / f"joints_{joints}.urdf"
     parts = [link(0), *(link(i) + joint(i) for i in range(1, joints + 1))]
     path.write_text("\n".join([f'<robot name="{path.stem}">', *parts, "</robot>"]))
-    return Robot(path, floating=True)
+    return Robot(path, floating)

@@ -58,6 +58,7 @@ class Cell:
     unit: str = "auto"
     threads: int = 1
     peer: Peer | None = None
+    tolerance: float = 0  # If the usual one is too strict for this robot.
 
     def describe(self) -> Record:
         common = {"robot": self.robot.name, "algorithm": self.algorithm, "dtype": self.dtype, "batch": self.batch}
@@ -131,6 +132,7 @@ class Bench:
         if reply is None:
             return None
         number, error = reply
-        if not math.isfinite(error) or error > max(TOLERANCES[cell.dtype], PEER_TOLERANCE if cell.peer else 0):
+        tolerance = max(TOLERANCES[cell.dtype], cell.tolerance, PEER_TOLERANCE if cell.peer else 0)
+        if not math.isfinite(error) or error > tolerance:
             raise BenchmarkError(f"{cell.describe()} is {error:.1e} away from the reference, so it was not timed")
         return Opened(cell, timer, number, {**record, "error": error})

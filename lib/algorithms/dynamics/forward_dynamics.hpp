@@ -100,7 +100,8 @@ Factor<T> articulated_factor(const Robot<T>& robot, const JointPoses<T>& X_PB) {
       for (const int j : sparsity.above[i]) L(i, j) = dot(S[j], gain[i]);
     }
   });
-  if (is_deep) return {sparsity, Sweeps<T>(sparsity, std::move(S), std::move(gain)), std::move(inverse_pivot)};
+  if (is_deep)
+    return {std::move(sparsity), Sweeps<T>(skeleton, std::move(S), std::move(gain)), std::move(inverse_pivot)};
   return {std::move(sparsity), std::move(L), std::move(inverse_pivot)};
 }
 

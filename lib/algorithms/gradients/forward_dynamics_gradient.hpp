@@ -3,7 +3,7 @@
 
 #include "algorithms/configuration/configuration.hpp"
 #include "algorithms/dynamics/forward_dynamics.hpp"
-#include "algorithms/gradients/inverse_dynamics_gradient.hpp"
+#include "algorithms/gradients/deep_gradient.hpp"
 
 namespace dynjit::algo {
 
@@ -99,14 +99,18 @@ AccelerationGradient<T> forward_dynamics_gradient(const Robot<T>& robot, const V
   const Vector<T> a = forward_dynamics(robot, X_PB, v, tau);
   const Factor<T> factor = articulated_factor(robot, X_PB);
   const Matrix<T> inverse = factor.inverse();
-  const TorqueGradient<T> dtau = inverse_dynamics_gradient(robot, X_PB, v, a);
+  const TorqueGradient<T> dtau =
+      factor.sweeps ? drag_and_wrench_gradient(robot, X_PB, v) : inverse_dynamics_gradient(robot, X_PB, v, a);
 
   AccelerationGradient<T> gradient{a, dtau.dq, dtau.dv, inverse, dtau.df};
   solve_negated(factor, {&gradient.df}, {indices(gradient.df.columns)});
   if (robot.settings.options.precise) {
     differentiate_recursion(robot, q, v, tau, factor.sparsity, gradient);
+  } else if (factor.sweeps) {
+    solve_deep_gradient(robot, sensitivity(robot, X_PB, v, a), *factor.sweeps, factor.inverse_pivot, gradient.dq,
+                        gradient.dv);
   } else {
-    solve_negated(factor, {&gradient.dq, &gradient.dv}, factor.like_columns());
+    solve_negated(factor, {&gradient.dq, &gradient.dv}, factor.sparsity.by_limb());
   }
   if (surroundings == Surroundings::free_space) use_free_fall(robot, X_PB, v, gradient);
   return gradient;

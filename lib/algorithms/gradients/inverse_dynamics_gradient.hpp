@@ -12,35 +12,53 @@ struct TorqueGradient {
   Matrix<T> df;  ///< Empty without `f_ext`.
 };
 
-/// For each dof i and each dof j at or above its body, adds the entry (i, j) that a nudge of j makes in i's force,
-/// and the entry (j, i) that i's response makes in j's. `by_q` and `by_v` are zero-filled matrices.
+/// What a dof brings to its row and its column of the gradient.
+template <class T>
+struct Reaction {
+  Response<T> response;
+  Force<T> coriolis;  ///< B^T S.
+
+  static Reaction of(const Sensitivity<T>& s, int dof, int body) {
+    return {Response<T>::of(s.nudges[dof], s.subtree[body]), s.subtree[body].B.transposed_times(s.k.S[dof])};
+  }
+
+  /// The change in the dof's force when its subtree is nudged by u and w.
+  T to(const Motion<T>& u, const Motion<T>& w) const {
+    const T inertial = dot(w, response.by_a);
+    return inertial + dot(u, coriolis);
+  }
+};
+
+/// For a dof i and a dof j at or above its body: the entry (i, j) that a nudge of j makes in i's force, and the entry
+/// (j, i) that i's response makes in j's.
+template <class T>
+struct PairEntries {
+  T lower_q, lower_v, upper_q, upper_v;
+
+  static PairEntries of(const Reaction<T>& i, const Nudge<T>& j) {
+    return {i.to(j.u_q, j.w_q), i.to(j.S, j.w_v), dot(j.S, i.response.by_q), dot(j.S, i.response.by_v)};
+  }
+
+  void add_to(const Dof& i, const Dof& j, Matrix<T>& by_q, Matrix<T>& by_v) const {
+    by_q(i.coordinate, j.coordinate) += lower_q;
+    by_v(i.coordinate, j.coordinate) += lower_v;
+    if (j.body == i.body) return;
+    by_q(j.coordinate, i.coordinate) += upper_q;
+    by_v(j.coordinate, i.coordinate) += upper_v;
+  }
+};
+
+/// Adds the entries of every such pair.
 template <class T>
 void fill_gradient(const Robot<T>& robot, const Sensitivity<T>& s, Matrix<T>& by_q, Matrix<T>& by_v) {
-  struct Entries {
-    T lower_q, lower_v, upper_q, upper_v;
-  };
   const std::vector<Dof>& dofs = robot.skeleton.dofs;
   robot.leaves_to_root([&](int B, const Body& body) {
     const std::vector<int> support = robot.skeleton.support(B);
     for (int d = body.first_dof; d < body.end_dof; ++d) {
-      const Response<T> response = Response<T>::of(s.nudges[d], s.subtree[B]);
-      const Force<T> coriolis = s.subtree[B].B.transposed_times(s.k.S[d]);
-      const auto lower = [&](const Motion<T>& u, const Motion<T>& w) {
-        const T inertial = dot(w, response.by_a);
-        return inertial + dot(u, coriolis);
-      };
-      const std::vector<Entries> entries = parallel_for<T>(support, [&](const auto& row) {
-        const Nudge<T> j = row.at(s.nudges);
-        return Entries{lower(j.u_q, j.w_q), lower(j.S, j.w_v), dot(j.S, response.by_q), dot(j.S, response.by_v)};
-      });
-      for (std::size_t n = 0; n < support.size(); ++n) {
-        const int i = dofs[d].coordinate, j = dofs[support[n]].coordinate;
-        by_q(i, j) += entries[n].lower_q;
-        by_v(i, j) += entries[n].lower_v;
-        if (dofs[support[n]].body == B) continue;
-        by_q(j, i) += entries[n].upper_q;
-        by_v(j, i) += entries[n].upper_v;
-      }
+      const auto reaction = Reaction<T>::of(s, d, B);
+      const auto entries =
+          parallel_for<T>(support, [&](const auto& row) { return PairEntries<T>::of(reaction, row.at(s.nudges)); });
+      for (std::size_t n = 0; n < support.size(); ++n) entries[n].add_to(dofs[d], dofs[support[n]], by_q, by_v);
     }
   });
 }
@@ -65,12 +83,19 @@ void add_wrench_terms(const Robot<T>& robot, const JointPoses<T>& X_PB, TorqueGr
   });
 }
 
+/// The part of the gradient that no body's inertia enters.
 template <class T>
-TorqueGradient<T> inverse_dynamics_gradient(const Robot<T>& robot, const JointPoses<T>& X_PB, const Vector<T>& v,
-                                            const Vector<T>& a) {
+TorqueGradient<T> drag_and_wrench_gradient(const Robot<T>& robot, const JointPoses<T>& X_PB, const Vector<T>& v) {
   TorqueGradient<T> gradient{{robot.nv(), robot.nv()}, {robot.nv(), robot.nv()}};
   for (int i = 0; i < robot.nv(); ++i) gradient.dv(i, i) = joint_drag(robot, i, v[i]).slope;
   if (!robot.f_ext.empty()) add_wrench_terms(robot, X_PB, gradient);
+  return gradient;
+}
+
+template <class T>
+TorqueGradient<T> inverse_dynamics_gradient(const Robot<T>& robot, const JointPoses<T>& X_PB, const Vector<T>& v,
+                                            const Vector<T>& a) {
+  TorqueGradient<T> gradient = drag_and_wrench_gradient(robot, X_PB, v);
   fill_gradient(robot, sensitivity(robot, X_PB, v, a), gradient.dq, gradient.dv);
   return gradient;
 }

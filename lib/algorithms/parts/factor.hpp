@@ -17,6 +17,7 @@ template <class T>
 struct Factor {
   Sparsity sparsity;
   Vector<T> inverse_pivot;
+  std::optional<Sweeps<T>> sweeps;
 
   /// L's diagonal of ones is not read.
   Factor(Sparsity pattern, Matrix<T> L, Vector<T> inverse_pivots)
@@ -36,7 +37,7 @@ struct Factor {
   }
 
   Factor(Sparsity pattern, Sweeps<T> L, Vector<T> inverse_pivots)
-      : sparsity(std::move(pattern)), inverse_pivot(std::move(inverse_pivots)), sweeps_(std::move(L)) {}
+      : sparsity(std::move(pattern)), inverse_pivot(std::move(inverse_pivots)), sweeps(std::move(L)) {}
 
   /// Of a symmetric matrix with this sparsity. Each row gathers from those below it, so limbs stay independent.
   static Factor of(Matrix<T> M, Sparsity sparsity) {
@@ -60,7 +61,7 @@ struct Factor {
 
   /// L^-T x.
   Vector<T> eliminate(Vector<T> x) const {
-    if (sweeps_) return sweeps_->eliminate({x})[0];
+    if (sweeps) return sweeps->eliminate({x})[0];
     for (auto chain = chains_.rbegin(); chain != chains_.rend(); ++chain) {
       const std::vector<int>& members = chain->members;
       for (const int i : members) {
@@ -75,7 +76,7 @@ struct Factor {
 
   /// M^-1 b.
   Vector<T> solve(const Vector<T>& b) const {
-    if (sweeps_) return sweeps_->solve({b}, inverse_pivot)[0];
+    if (sweeps) return sweeps->solve({b}, inverse_pivot)[0];
     Vector<T> x = eliminate(b);
     for (const auto& [members, above] : chains_) {
       for (auto i = members.begin(); i != members.end(); ++i) {
@@ -89,15 +90,10 @@ struct Factor {
     return x;
   }
 
-  /// Coordinates whose columns are best solved together. Sweeps find each column's zeros themselves.
-  std::vector<std::vector<int>> like_columns() const {
-    return sweeps_ ? std::vector<std::vector<int>>{sparsity.order} : sparsity.by_limb();
-  }
-
   /// Replaces each column with M^-1 times it, in one loop.
   void solve_in_place(std::vector<Vector<T>>& columns) const {
-    if (sweeps_) {
-      columns = sweeps_->solve(std::move(columns), inverse_pivot);
+    if (sweeps) {
+      columns = sweeps->solve(std::move(columns), inverse_pivot);
       return;
     }
     std::vector<int> wanted = ir::indices(columns.size());
@@ -113,7 +109,7 @@ struct Factor {
   /// M^-1, exactly symmetric.
   Matrix<T> inverse() const {
     constexpr std::size_t kMostStraightProducts = 40'000;
-    if (sweeps_) return sweeps_->inverse(inverse_pivot);
+    if (sweeps) return sweeps->inverse(inverse_pivot);
     const bool is_short = sparsity.entries() * sparsity.size() / 2 <= kMostStraightProducts;
     return is_short ? inverse_by_recurrence() : inverse_by_solves();
   }
@@ -175,7 +171,6 @@ struct Factor {
 
   std::vector<Chain> chains_;
   Matrix<T> RC_;  ///< Both factors, which share no entry but their diagonal of ones.
-  std::optional<Sweeps<T>> sweeps_;
 };
 
 }  // namespace dynjit::algo

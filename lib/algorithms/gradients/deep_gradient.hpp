@@ -1,0 +1,70 @@
+// -M^-1 times the gradient of inverse dynamics, for a deep tree, without writing that gradient out.
+//
+// Above its dof j, a column of the gradient is each axis times one force, j's response. Below j, it is nine numbers of
+// each dof's `Reaction` times nine of j's nudge. `Sweeps` takes columns in that form, which leaves only the entries
+// between the dofs of one piece to be computed.
+#pragma once
+
+#include "algorithms/gradients/inverse_dynamics_gradient.hpp"
+#include "algorithms/parts/factor.hpp"
+
+namespace dynjit::algo {
+
+/// The nine factors on one side of `Reaction::to`. B^T S has no linear part.
+template <class T, class Six>
+Vector<T> reaction_factors(const Six& of_u, const Six& of_w) {
+  return {of_w[0], of_w[1], of_w[2], of_w[3], of_w[4], of_w[5], of_u[3], of_u[4], of_u[5]};
+}
+
+template <class T>
+void fill_gradient_within_pieces(const Skeleton& skeleton, const Sweeps<T>& sweeps, const Sensitivity<T>& s,
+                                 const std::vector<Reaction<T>>& reactions, Matrix<T>& by_q, Matrix<T>& by_v) {
+  struct Pair {
+    int lower, upper;
+  };
+  const std::vector<Dof>& dofs = skeleton.dofs;
+  std::vector<Pair> pairs;
+  for (int d = 0; d < std::ssize(dofs); ++d) {
+    for (const int e : skeleton.support(dofs[d].body)) {
+      if (sweeps.share_piece(dofs[d].coordinate, dofs[e].coordinate)) pairs.push_back({d, e});
+    }
+  }
+  const auto entries = parallel_for<T>(pairs, [&](const auto& row) {
+    const Reaction<T> reaction = row.read([&](Pair pair) { return reactions[pair.lower]; });
+    return PairEntries<T>::of(reaction, row.read([&](Pair pair) { return s.nudges[pair.upper]; }));
+  });
+  for (std::size_t n = 0; n < pairs.size(); ++n)
+    entries[n].add_to(dofs[pairs[n].lower], dofs[pairs[n].upper], by_q, by_v);
+}
+
+/// `by_q` and `by_v` come with the terms of `drag_and_wrench_gradient`, and leave as da/dq and da/dv.
+template <class T>
+void solve_deep_gradient(const Robot<T>& robot, const Sensitivity<T>& s, const Sweeps<T>& sweeps,
+                         const Vector<T>& inverse_pivot, Matrix<T>& by_q, Matrix<T>& by_v) {
+  const std::vector<Dof>& dofs = robot.skeleton.dofs;
+  std::vector<Reaction<T>> reactions(dofs.size());
+  robot.leaves_to_root([&](int B, const Body& body) {
+    for (int d = body.first_dof; d < body.end_dof; ++d) reactions[d] = Reaction<T>::of(s, d, B);
+  });
+  fill_gradient_within_pieces(robot.skeleton, sweeps, s, reactions, by_q, by_v);
+
+  std::vector<Vector<T>> basis;
+  std::vector<typename Sweeps<T>::CompactColumn> columns(2 * dofs.size());
+  for (std::size_t d = 0; d < dofs.size(); ++d) {
+    const int j = dofs[d].coordinate;
+    const Nudge<T>& nudge = s.nudges[d];
+    const auto& [response, coriolis] = reactions[d];
+    columns[j] = {by_q.column(j), j, response.by_q, reaction_factors<T>(nudge.u_q, nudge.w_q)};
+    columns[robot.nv() + j] = {by_v.column(j), j, response.by_v, reaction_factors<T>(nudge.S, nudge.w_v)};
+    const Vector<T> factors = reaction_factors<T>(coriolis, response.by_a);
+    basis.resize(factors.size(), Vector<T>(robot.nv()));
+    for (std::size_t k = 0; k < factors.size(); ++k) basis[k][j] = factors[k];
+  }
+  const std::vector<Vector<T>> solved = sweeps.solve(columns, std::move(basis), scaled(-1, inverse_pivot));
+  for (int j = 0; j < robot.nv(); ++j) {
+    by_q.set_column(j, solved[j]);
+    by_v.set_column(j, solved[robot.nv() + j]);
+  }
+}
+
+}  // namespace dynjit::algo
