@@ -14,6 +14,10 @@ target_link_libraries(dynjit_test_runs PUBLIC dynjit_api)
 add_compile_options(-O0)
 set_source_files_properties(support/catch_main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
+add_executable(save_functions support/save_functions.cpp)
+target_compile_definitions(save_functions PRIVATE DYNJIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(save_functions PRIVATE dynjit)
+
 # One program from every *_test.cpp of the calling folder, linked with the given targets.
 function(dynjit_test name)
   file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)

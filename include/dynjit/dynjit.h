@@ -142,11 +142,16 @@ enum {
   DYNJIT_PACKED = -1 /* As a stride: rows follow each other without gaps. */
 };
 
+typedef int32_t dynjit_reduction;
+enum { DYNJIT_NOT_REDUCED = 0, DYNJIT_SUM = 1, DYNJIT_MIN = 2, DYNJIT_MAX = 3 };
+
 typedef struct dynjit_array_info {
   const char* name;
-  const int64_t* shape; /* Of one sample. Only the first axis can be DYNJIT_STEPS. */
+  const int64_t* shape; /* Of one sample. Only the first axis can be negative: DYNJIT_STEPS - k is named size k. */
   size_t rank;
-  int64_t size; /* Values in one sample, or in one step of it. */
+  int64_t size;               /* Values in one sample, or in one step of it. */
+  int32_t shared;             /* It has one row for the whole batch. */
+  dynjit_reduction reduction; /* Unless it is shared, a reduced output has one row for each group of samples. */
 } dynjit_array_info;
 
 /* `algorithm` is a name of the registry, its `_vjp` or `_jvp`, or several joined by `+`. */
@@ -158,6 +163,8 @@ void dynjit_kernel_destroy(dynjit_kernel* kernel);
 const char* dynjit_kernel_executor(const dynjit_kernel* kernel);
 const dynjit_array_info* dynjit_kernel_input(const dynjit_kernel* kernel, size_t index);
 const dynjit_array_info* dynjit_kernel_output(const dynjit_kernel* kernel, size_t index);
+/* The sizes that each call chooses. An algorithm with a time axis has one, "steps". */
+const char* dynjit_kernel_size_name(const dynjit_kernel* kernel, size_t index);
 
 /* On a GPU, compiles the layouts for these batches now, or with a count of 0 the one for large batches. From then on
  * no other call compiles. Without it, the first `dynjit_kernel_run` in each range of batches does. */
@@ -197,6 +204,51 @@ dynjit_status dynjit_kernel_launch(const dynjit_kernel* kernel, const dynjit_cal
 dynjit_status dynjit_kernel_scratch_bytes(const dynjit_kernel* kernel, int64_t batch, int64_t steps, size_t* bytes);
 dynjit_status dynjit_kernel_launch_with_scratch(const dynjit_kernel* kernel, const dynjit_call* call, void* scratch,
                                                 size_t bytes, void* stream);
+
+/* ---- Named sizes and groups ----
+ * A function with several named sizes needs these forms of the calls above, as does a reduction over parts of a batch.
+ * They serve every other kernel too, and ignore the call's `steps`. */
+
+typedef struct dynjit_sizes {
+  const int64_t* named; /* One for each `dynjit_kernel_size_name`, in that order. */
+  size_t count;
+  int64_t group; /* The consecutive samples that one reduced row combines. It divides the batch; 0 is all of it. */
+} dynjit_sizes;
+
+dynjit_status dynjit_kernel_run_sized(const dynjit_kernel* kernel, const dynjit_call* call, const dynjit_sizes* sizes);
+/* The workspace serves every launch with at most this batch and these named sizes, and any group. */
+dynjit_status dynjit_workspace_create_sized(const dynjit_kernel* kernel, int64_t max_batch, const dynjit_sizes* sizes,
+                                            dynjit_workspace** workspace);
+dynjit_status dynjit_kernel_launch_sized(const dynjit_kernel* kernel, const dynjit_call* call,
+                                         const dynjit_sizes* sizes, dynjit_workspace* workspace, void* stream);
+dynjit_status dynjit_kernel_scratch_bytes_sized(const dynjit_kernel* kernel, int64_t batch, const dynjit_sizes* sizes,
+                                                size_t* bytes);
+dynjit_status dynjit_kernel_launch_with_scratch_sized(const dynjit_kernel* kernel, const dynjit_call* call,
+                                                      const dynjit_sizes* sizes, void* scratch, size_t bytes,
+                                                      void* stream);
+
+/* ---- Saved functions ----
+ * A function is traced in Python or C++ and saved there. Its file holds all that it calls, so it needs no robot file.
+ * It is immutable and safe to share between threads. What it returns lasts as long as it does. */
+
+typedef struct dynjit_function dynjit_function;
+
+dynjit_status dynjit_function_load(const char* path, dynjit_function** function);
+/* From the contents of such a file, which it does not keep. */
+dynjit_status dynjit_function_from_bytes(const void* data, size_t bytes, dynjit_function** function);
+dynjit_status dynjit_function_save(const dynjit_function* function, const char* path);
+void dynjit_function_destroy(dynjit_function* function);
+
+const char* dynjit_function_name(const dynjit_function* function);
+/* A hash of what it computes, as 32 digits. It ignores names. */
+const char* dynjit_function_identity(const dynjit_function* function);
+const dynjit_array_info* dynjit_function_input(const dynjit_function* function, size_t index);
+const dynjit_array_info* dynjit_function_output(const dynjit_function* function, size_t index);
+const char* dynjit_function_size_name(const dynjit_function* function, size_t index);
+
+/* Of the kernel options, those of the executor and of the GPU's layout apply. */
+dynjit_status dynjit_function_compile(const dynjit_function* function, dynjit_dtype dtype,
+                                      const dynjit_options* options, dynjit_kernel** kernel);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

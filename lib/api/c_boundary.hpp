@@ -68,6 +68,15 @@ const T* item_or_null(const std::vector<T>& items, std::size_t index) {
   return index < items.size() ? &items[index] : nullptr;
 }
 
+inline const char* text_or_null(const std::vector<std::string>& texts, std::size_t index) {
+  return index < texts.size() ? texts[index].c_str() : nullptr;
+}
+
+/// They point into `arrays`.
+std::vector<dynjit_array_info> arrays_in_c(const std::vector<ArrayInfo>& arrays);
+Dtype dtype_from_c(dynjit_dtype dtype);
+dynjit_kernel* new_kernel_handle(const AnyKernel& kernel);
+
 /// The defaults for NULL.
 ModelOptions model_options(const dynjit_options* options);
 KernelOptions kernel_options(const dynjit_options* options);

@@ -15,10 +15,6 @@ dynjit_model::dynjit_model(dynjit::Model loaded)
 namespace dynjit::c_abi {
 namespace {
 
-const char* text_or_null(const std::vector<std::string>& texts, std::size_t index) {
-  return index < texts.size() ? texts[index].c_str() : nullptr;
-}
-
 void copy_out(const std::vector<double>& values, double* first, std::size_t count, std::string_view argument) {
   if (count != values.size()) {
     fail(Code::shape_mismatch, "'{}' has a count of {}; pass room for exactly {} values", argument, count,

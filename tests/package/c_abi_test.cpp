@@ -2,7 +2,7 @@
 #include <sstream>
 #include <thread>
 
-#include "dynjit/dynjit.h"
+#include "c_checks.hpp"
 #include "dynjit/dynjit.hpp"
 #include "support/catch.hpp"
 
@@ -10,16 +10,6 @@ namespace dynjit {
 namespace {
 
 constexpr const char* kArmFile = DYNJIT_SOURCE_DIR "/examples/robots/arm.urdf";
-
-void ok(dynjit_status status) {
-  INFO(dynjit_last_error());
-  REQUIRE(status == DYNJIT_OK);
-}
-
-void refused(dynjit_status status, dynjit_status wanted, const std::string& phrase) {
-  CHECK(status == wanted);
-  CHECK_THAT(dynjit_last_error(), ContainsSubstring(phrase));
-}
 
 /// The handles of one test.
 struct Handles {

@@ -14,11 +14,11 @@ class ExampleTest(ProgramTest):
         lines = self.execute(*words, **options).stdout.splitlines()
         return {name: [float(word) for word in numbers] for name, *numbers in map(str.split, lines)}
 
-    def check_simulator(self, program):
+    def check_simulator(self, program, files=(ARM,)):
         """At rest on its target, the controller's torque is what gravity asks for."""
         case = pinocchio_case("gravity_torque")
         target = case["inputs"]["q"][0]
-        rows = self.printed_rows(program, ARM, *target)
+        rows = self.printed_rows(program, *files, *target)
         self.assert_close(rows["q"], target)
         self.assert_close(rows["tau"], case["outputs"]["g"][0])
 

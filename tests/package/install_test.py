@@ -36,6 +36,11 @@ class Installed(ExampleTest):
     def test_the_simulator_builds_with_find_package(self):
         self.check_simulator(self.build_project(self.folder / "examples/simulator") / "simulator")
 
+    def test_the_control_loop_runs_saved_functions(self):
+        self.save_sample_functions()
+        program = self.build_project(self.folder / "examples/saved_function") / "control_loop"
+        self.check_simulator(program, ("controller.dynjit", "plant.dynjit"))
+
     def test_c_builds_with_pkg_config(self):
         flags = shlex.split(self.execute("pkg-config", "--cflags", "--libs", "dynjit").stdout)
         strict = ("-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror")

@@ -44,6 +44,7 @@ class Manual(ProgramTest):
         for name in ("examples", "include", "tools"):
             (cls.folder / name).symlink_to(ROOT / name)
         cls.env |= {"CHECKOUT": str(ROOT), "DESTDIR": str(cls.folder), "PATH": f"{BUILD}/bin:{cls.env['PATH']}"}
+        cls.save_sample_functions()
 
     def check_programs(self, language, compiler, standard):
         library = (f"-I{ROOT}/include", f"-L{BUILD}/lib", f"-Wl,-rpath,{BUILD}/lib", "-ldynjit")

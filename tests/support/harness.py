@@ -51,6 +51,11 @@ class ProgramTest(unittest.TestCase):
             )
         return result
 
+    @classmethod
+    def save_sample_functions(cls):
+        """Writes the files of sample_functions.hpp to the scratch folder."""
+        cls.execute(BUILD / "bin/save_functions")
+
     def assert_close(self, got, wanted, tolerance=1e-10):
         self.assertEqual(shape(got), shape(wanted))
         self.assertLessEqual(math.dist(flat(got), flat(wanted)), tolerance * max(1, math.hypot(*flat(wanted))))

@@ -7,6 +7,7 @@
 #include "host_batch.hpp"
 #include "machine.hpp"
 #include "messages.hpp"
+#include "subject.hpp"
 #include "terminal.hpp"
 
 namespace dynjit::cli {
@@ -67,8 +68,8 @@ void time_on_device(const AnyKernel& kernel, const HostBatch& batch, double seco
   std::vector<OutputView> outputs;
   for (const HostArray& array : batch.outputs) outputs.emplace_back(allocate(array).data());
 
-  Workspace workspace = kernel.workspace(batch.extents.batch, batch.extents.steps);
-  const auto launch = [&] { kernel.launch(inputs, outputs, batch.extents, workspace); };
+  Workspace workspace = kernel.workspace(batch.sizes);
+  const auto launch = [&] { kernel.launch(inputs, outputs, batch.sizes, workspace); };
   const auto wait = [&] { buffers.front().synchronize(); };
   const auto launch_and_wait = [&] {
     launch();
@@ -78,36 +79,53 @@ void time_on_device(const AnyKernel& kernel, const HostBatch& batch, double seco
   timings.push_back({"on the device, launches queued", "queued_", time_calls(seconds, launch, wait)});
 }
 
+JsonValue sizes_as_json(const AnyKernel& kernel, const Sizes& sizes) {
+  JsonValue named = JsonValue::object();
+  for (int k = 0; const std::string& name : kernel.size_names()) named[name] = sizes.named.at(k++);
+  return named;
+}
+
+/// Such as "batch 8, 10 steps" or "batch 8, T = 10, N = 3".
+std::string sizes_text(const AnyKernel& kernel, const Sizes& sizes) {
+  std::string text = fmt::format("batch {}", sizes.batch);
+  for (int k = 0; const std::string& name : kernel.size_names()) {
+    const std::int64_t length = sizes.named.at(k++);
+    text += name == "steps" ? fmt::format(", {} steps", length) : fmt::format(", {} = {}", printable(name), length);
+  }
+  return text;
+}
+
 }  // namespace
 
 void bench_command(const Request& request) {
-  const Model model = load_model(request);
+  const Subject subject = load_subjects(request).front();
   Request sized = request;
   if (sized.kernel.gpu.expected_batch == 0) sized.kernel.gpu.expected_batch = request.extents.batch;
   std::optional<AnyKernel> kernel;
-  const double prepare_seconds = seconds_taken([&] { kernel = prepare_kernel(model, sized); });
+  const double prepare_seconds = seconds_taken([&] { kernel = subject.prepare(sized); });
   const Executor executor = kernel->executor();
   const bool on_gpu = executor.kind == ExecutorKind::cuda;
   const std::string hardware = hardware_name(executor);
   const bool emulated = on_gpu && is_emulated(hardware);
 
-  HostBatch batch = random_batch(model, *kernel, request.extents, request.seed, request.kernel);
+  HostBatch batch = subject.random_batch(*kernel, request);
   std::vector<Timing> timings = {{on_gpu ? "host arrays, with copies" : "host arrays", "",
                                   time_calls(
                                       request.bench_seconds, [&] { batch.run(*kernel); }, [] {})}};
   if (on_gpu) time_on_device(*kernel, batch, request.bench_seconds, timings);
 
-  const auto samples = static_cast<double>(batch.extents.batch);
+  const auto samples = static_cast<double>(batch.sizes.batch);
   constexpr std::string_view kEmulated = "the device is emulated: these times say nothing about a GPU";
   if (request.json) {
-    JsonValue result = {{"robot", model.name()},
+    JsonValue result = {{"robot", subject.model() ? JsonValue(subject.model()->name()) : JsonValue()},
                         {"algorithm", kernel->algorithm()},
                         {"dtype", name_of(request.dtype)},
                         {"executor", name_of(executor.kind)},
                         {"hardware", hardware},
                         {"emulated", emulated},
-                        {"batch", batch.extents.batch},
-                        {"steps", batch.extents.steps},
+                        {"batch", batch.sizes.batch},
+                        {"steps", batch.sizes.named[0]},
+                        {"sizes", sizes_as_json(*kernel, batch.sizes)},
                         {"prepare_seconds", prepare_seconds}};
     if (executor.kind == ExecutorKind::cpu) {
       result["threads"] = executor.threads;
@@ -124,8 +142,9 @@ void bench_command(const Request& request) {
     return print_json_value(result);
   }
 
-  print_line("{} on {}, {}, batch {}{}", kernel->algorithm(), printable(model.name()), name_of(request.dtype),
-             batch.extents.batch, has_steps(*kernel) ? fmt::format(", {} steps", batch.extents.steps) : "");
+  print_line("{}{}, {}, {}", printable(kernel->algorithm()),
+             subject.model() ? " on " + printable(subject.model()->name()) : "", name_of(request.dtype),
+             sizes_text(*kernel, batch.sizes));
   std::string threads;
   if (executor.kind == ExecutorKind::cpu) {
     threads = executor.threads == 0 ? ", threads: one per core" : fmt::format(", threads: {}", executor.threads);

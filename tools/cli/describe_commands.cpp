@@ -4,6 +4,8 @@
 
 #include "commands.hpp"
 #include "dynjit/cache.hpp"
+#include "dynjit/function.hpp"
+#include "host_batch.hpp"
 #include "machine.hpp"
 #include "messages.hpp"
 #include "terminal.hpp"
@@ -53,6 +55,48 @@ std::string arguments_text(const std::vector<ArgumentInfo>& arguments) {
   return joined(parts);
 }
 
+constexpr std::array<std::string_view, 4> kReductionNames = {"none", "sum", "min", "max"};
+
+/// In a shape, a named size is its name.
+JsonValue function_arrays_as_json(const Function& function, const std::vector<ArrayInfo>& arrays) {
+  JsonValue list = JsonValue::array();
+  for (const ArrayInfo& array : arrays) {
+    JsonValue shape = array.shape;
+    if (array.per_step()) shape[0] = function.size_names().at(index_of_size(array.shape[0]));
+    list.push_back({{"name", array.name},
+                    {"shape", shape},
+                    {"shared", array.shared},
+                    {"reduction", kReductionNames.at(static_cast<int>(array.reduction))}});
+  }
+  return list;
+}
+
+std::string rows_text(const ArrayInfo& array) {
+  if (array.reduction == Reduction::none) return array.shared ? "one for the whole batch" : "one for each sample";
+  return fmt::format("the {} over {}", kReductionNames.at(static_cast<int>(array.reduction)),
+                     array.shared ? "the whole batch" : "each group");
+}
+
+void describe_function(const Function& function, const Request& request) {
+  if (request.json) {
+    JsonValue about = {{"name", function.name()},
+                       {"identity", function.identity()},
+                       {"sizes", function.size_names()},
+                       {"inputs", function_arrays_as_json(function, function.inputs())},
+                       {"outputs", function_arrays_as_json(function, function.outputs())}};
+    if (request.program) about["program"] = function.text();
+    return print_json_value(about);
+  }
+  print_line("function {}, identity {}\n", printable(function.name()), function.identity());
+  TextTable table = {{"", "name", "shape", "rows"}};
+  for (const auto& [side, arrays] : {std::pair("input", &function.inputs()), {"output", &function.outputs()}}) {
+    for (const ArrayInfo& array : *arrays)
+      table.push_back({side, array.name, shape_text(array, function.size_names()), rows_text(array)});
+  }
+  print_text_table(table);
+  if (request.program) print_line("\n{}", function.text());
+}
+
 JsonValue library_as_json(const gpu::LibraryInfo& library) {
   return {
       {"usable", library.usable}, {"path", library.path}, {"version", library.version}, {"problem", library.problem}};
@@ -75,6 +119,7 @@ std::string answer_or_problem(Probe probe) {
 }  // namespace
 
 void info_command(const Request& request) {
+  if (!request.robot) return describe_function(Function::load(request.functions.front()), request);
   const Model model = Model::load(request.robot.value(), request.model);
   if (request.json) return print_json_value(robot_as_json(model));
 

@@ -8,6 +8,7 @@
 #include "input_text.hpp"
 #include "json_arrays.hpp"
 #include "messages.hpp"
+#include "subject.hpp"
 
 namespace dynjit::cli {
 namespace {
@@ -25,17 +26,27 @@ void enable_optional_inputs(const std::vector<JsonArray>& given, KernelOptions& 
   }
 }
 
-/// The first extent of an array that has one axis more than a sample. It only chooses what is compiled first.
-std::int64_t likely_batch(const std::vector<JsonArray>& given, const std::string& algorithm) {
+/// The axes of one sample of each input, as far as they are known before anything is compiled.
+std::map<std::string, std::size_t> sample_ranks(const Subject& subject) {
   std::map<std::string, std::size_t> sample_rank;
+  if (subject.function()) {
+    for (const ArrayInfo& input : subject.function()->inputs()) sample_rank[input.name] = input.shape.size();
+    return sample_rank;
+  }
   for (const AlgorithmInfo& row : algorithms()) {
     const auto is_named = [&](const std::string& name) {
-      return !name.empty() && algorithm.find(name) != std::string::npos;
+      return !name.empty() && subject.name().find(name) != std::string::npos;
     };
     if (!is_named(row.name) && !is_named(row.alias)) continue;
     for (const ArgumentInfo& input : row.inputs)
       sample_rank[input.name] = std::max(sample_rank[input.name], input.shape.size());
   }
+  return sample_rank;
+}
+
+/// The first extent of an array that has one axis more than a sample. It only chooses what is compiled first.
+std::int64_t likely_batch(const std::vector<JsonArray>& given, const Subject& subject) {
+  const std::map<std::string, std::size_t> sample_rank = sample_ranks(subject);
   for (const JsonArray& array : given) {
     const auto rank = sample_rank.find(array.name);
     if (rank != sample_rank.end() && array.shape.size() == rank->second + 1) return array.shape[0];
@@ -47,17 +58,17 @@ void draw_within_limits(const Model& model, const AnyKernel& kernel, std::uint64
   auto info = kernel.inputs().begin();
   for (HostArray& input : batch.inputs) {
     if ((info++)->space == Space::configuration) {
-      input.assign(model.random_configuration(batch.extents.batch, seed++));
+      input.assign(model.random_configuration(batch.sizes.batch, seed++));
     }
   }
 }
 
 /// Such as "[B, T, 7], or [T, 7] to share it across the batch".
-std::string wanted_shapes(const ArrayInfo& info) {
-  std::vector<std::string> axes;
-  for (const std::int64_t extent : info.shape) axes.push_back(extent == kSteps ? "T" : std::to_string(extent));
-  if (axes.empty()) return "[B], or one number to share it across the batch";
-  return fmt::format("[B, {0}], or [{0}] to share it across the batch", joined(axes));
+std::string wanted_shapes(const ArrayInfo& info, const std::vector<std::string>& size_names) {
+  const std::string sample = shape_text(info, size_names);
+  if (info.shared) return sample + ", which the whole batch shares";
+  if (info.shape.empty()) return "[B], or one number to share it across the batch";
+  return fmt::format("[B, {}, or {} to share it across the batch", sample.substr(1), sample);
 }
 
 /// Whether lists of shape `written` spell an array of this shape.
@@ -68,19 +79,25 @@ bool spells(const ArrayShape& written, ArrayShape shape) {
   return written == shape;
 }
 
-/// Matches the file's arrays to a kernel's inputs, and finds the batch and the steps from their shapes.
+/// Matches the file's arrays to a kernel's inputs, and finds the batch and the named sizes from their shapes.
 class InputBinder {
  public:
-  InputBinder(const Model& model, const AnyKernel& kernel, const std::vector<JsonArray>& given, std::string label)
-      : model_(model), kernel_(kernel), label_(std::move(label)), arrays_(kernel.inputs().size()) {
+  InputBinder(const Subject& subject, const AnyKernel& kernel, const std::vector<JsonArray>& given, std::string label)
+      : subject_(subject),
+        kernel_(kernel),
+        size_names_(subject.function() ? kernel.size_names() : std::vector<std::string>{"T"}),
+        label_(std::move(label)),
+        arrays_(kernel.inputs().size()) {
     match_names(given);
     for (std::size_t i = 0; i < arrays_.size(); ++i) learn_extents(kernel.inputs()[i], *arrays_[i]);
   }
 
-  HostBatch bind() const {
+  HostBatch bind(std::int64_t group) const {
     std::vector<bool> shared;
     for (std::size_t i = 0; i < arrays_.size(); ++i) shared.push_back(is_shared(kernel_.inputs()[i], *arrays_[i]));
-    HostBatch batch(kernel_, extents_, shared);
+    Sizes sizes = sizes_;
+    sizes.group = group;
+    HostBatch batch(kernel_, sizes, shared);
     for (std::size_t i = 0; i < arrays_.size(); ++i) batch.inputs[i].assign(arrays_[i]->values);
     return batch;
   }
@@ -103,46 +120,62 @@ class InputBinder {
     }
   }
 
-  /// The first array to show the batch, or the steps, sets it.
+  /// The first array to show the batch, or a named size, sets it.
   void learn_extents(const ArrayInfo& info, const JsonArray& array) {
     const ArrayShape& shape = array.shape;
     const auto extent = [&](std::size_t axis) { return axis < shape.size() ? shape[axis] : 0; };
-    const bool is_one_row = spells(shape, sample_shape(info, {.steps = extent(0)}));
-    if (!is_one_row && !spells(shape, batched_shape(info, {.batch = extent(0), .steps = extent(1)}))) {
+    const auto with = [](std::int64_t batch, std::int64_t length) {
+      Sizes sizes(Extents{batch});
+      sizes.named.fill(length);
+      return sizes;
+    };
+    const bool is_one_row = spells(shape, sample_shape(info, with(1, extent(0))));
+    if (!is_one_row && (info.shared || !spells(shape, batched_shape(info, with(extent(0), extent(1)))))) {
       refuse(info, shape.empty() ? "is one number" : fmt::format("has shape [{}]", fmt::join(shape, ", ")));
     }
     if (!is_one_row && batch_source_.empty()) {
       batch_source_ = info.name;
-      extents_.batch = extent(0);
+      sizes_.batch = extent(0);
     }
-    if (info.per_step() && extent(0) > 0 && steps_source_.empty()) {
-      steps_source_ = info.name;
-      extents_.steps = extent(is_one_row ? 0 : 1);
+    if (!info.per_step()) return;
+    // A bare [] is also an empty batch, so it leaves the size to a later array.
+    const int size = index_of_size(info.shape[0]);
+    if (extent(0) > 0 && size_sources_.at(size).empty()) {
+      size_sources_.at(size) = info.name;
+      sizes_.named.at(size) = extent(is_one_row ? 0 : 1);
     }
   }
 
   bool is_shared(const ArrayInfo& info, const JsonArray& array) const {
-    if (spells(array.shape, sample_shape(info, extents_))) return true;
-    if (spells(array.shape, batched_shape(info, extents_))) return false;
+    if (spells(array.shape, sample_shape(info, sizes_))) return true;
+    if (spells(array.shape, batched_shape(info, sizes_))) return false;
     std::vector<std::string> known;
-    if (!batch_source_.empty()) known.push_back(fmt::format("'{}' makes B = {}", batch_source_, extents_.batch));
-    if (info.per_step()) known.push_back(fmt::format("'{}' makes T = {}", steps_source_, extents_.steps));
+    if (!batch_source_.empty()) known.push_back(fmt::format("'{}' makes B = {}", batch_source_, sizes_.batch));
+    if (info.per_step()) {
+      const int size = index_of_size(info.shape[0]);
+      known.push_back(
+          fmt::format("'{}' makes {} = {}", size_sources_.at(size), size_names_.at(size), sizes_.named.at(size)));
+    }
     refuse(info, fmt::format("has shape [{}], but {}", fmt::join(array.shape, ", "), joined(known, " and ")));
   }
 
   [[noreturn]] void refuse(const ArrayInfo& info, const std::string& fault) const {
-    fail(Code::shape_mismatch, "{}: '{}' {}. {} on {} (nq {}, nv {}; see `dynjit info`) wants shape {}", label_,
-         info.name, fault, kernel_.algorithm(), in_quotes(model_.name()), model_.nq(), model_.nv(),
-         wanted_shapes(info));
+    const Model* model = subject_.model();
+    const std::string robot = model ? fmt::format(" on {} (nq {}, nv {}; see `dynjit info`)", in_quotes(model->name()),
+                                                  model->nq(), model->nv())
+                                    : "";
+    fail(Code::shape_mismatch, "{}: '{}' {}. {}{} wants shape {}", label_, info.name, fault, kernel_.algorithm(), robot,
+         wanted_shapes(info, size_names_));
   }
 
-  const Model& model_;
+  const Subject& subject_;
   const AnyKernel& kernel_;
+  std::vector<std::string> size_names_;
   std::string label_;
   std::vector<const JsonArray*> arrays_;  ///< In the order of the kernel's inputs.
-  Extents extents_;
+  Sizes sizes_ = Extents();
   std::string batch_source_;
-  std::string steps_source_;
+  std::array<std::string, kMaxSizes> size_sources_;
 };
 
 void run_and_print(const AnyKernel& kernel, HostBatch batch, bool with_inputs) {
@@ -159,21 +192,21 @@ void run_and_print(const AnyKernel& kernel, HostBatch batch, bool with_inputs) {
 }  // namespace
 
 void eval_command(const Request& request) {
-  const Model model = load_model(request);
+  const Subject subject = load_subjects(request).front();
   Request completed = request;
   if (!request.input) {
     completed.kernel.gpu.first_batch = request.extents.batch;
-    const AnyKernel kernel = prepare_kernel(model, completed);
-    HostBatch batch = random_batch(model, kernel, request.extents, request.seed, request.kernel);
-    if (request.within_limits) draw_within_limits(model, kernel, request.seed, batch);
+    const AnyKernel kernel = subject.prepare(completed);
+    HostBatch batch = subject.random_batch(kernel, request);
+    if (request.within_limits) draw_within_limits(*subject.model(), kernel, request.seed, batch);
     return run_and_print(kernel, std::move(batch), request.with_inputs);
   }
   const std::string label = input_label(*request.input);
   const std::vector<JsonArray> given = parse_json_arrays(read_input_text(*request.input), label, request.dtype);
-  enable_optional_inputs(given, completed.kernel);
-  completed.kernel.gpu.first_batch = likely_batch(given, request.algorithms.front());
-  const AnyKernel kernel = prepare_kernel(model, completed);
-  run_and_print(kernel, InputBinder(model, kernel, given, label).bind(), request.with_inputs);
+  if (subject.model()) enable_optional_inputs(given, completed.kernel);
+  completed.kernel.gpu.first_batch = likely_batch(given, subject);
+  const AnyKernel kernel = subject.prepare(completed);
+  run_and_print(kernel, InputBinder(subject, kernel, given, label).bind(request.group), request.with_inputs);
 }
 
 }  // namespace dynjit::cli

@@ -6,6 +6,7 @@
 #include "commands.hpp"
 #include "machine.hpp"
 #include "messages.hpp"
+#include "subject.hpp"
 #include "terminal.hpp"
 
 namespace dynjit::cli {
@@ -101,15 +102,15 @@ void print_tuning(const gpu::TuneResult& result, bool in_full) {
 }  // namespace
 
 void compile_command(const Request& request) {
-  const Model model = load_model(request);
   std::vector<std::string> architectures = request.architectures;
   if (architectures.empty()) architectures.emplace_back();
   JsonValue list = JsonValue::array();
   int lost = 0;
-  for (const std::string& algorithm : request.algorithms) {
+  for (const Subject& subject : load_subjects(request)) {
     for (const std::string& architecture : architectures) {
-      if (isatty(STDERR_FILENO) != 0) note("compiling {}...", printable(algorithm));
-      const gpu::CompileReport report = gpu::compile(model, algorithm, request.dtype, request.kernel, architecture);
+      if (isatty(STDERR_FILENO) != 0) note("compiling {}...", printable(subject.name()));
+      const gpu::CompileReport report = subject.apply(
+          [&](const auto&... source) { return gpu::compile(source..., request.dtype, request.kernel, architecture); });
       lost += report.stored ? 0 : 1;
       list.push_back(report_as_json(report));
       if (!request.json) print_compile_report(report, request.report);
@@ -125,29 +126,32 @@ void compile_command(const Request& request) {
 }
 
 void emit_command(const Request& request) {
-  const Model model = load_model(request);
-  if (request.header) {
-    return write_result(gpu::cuda_header(model, request.algorithms, request.dtype, request.kernel));
+  const Subject subject = load_subjects(request).front();
+  if (request.header) {  // One header holds all of a robot's algorithms.
+    return write_result(subject.function()
+                            ? gpu::cuda_header(*subject.function(), request.dtype)
+                            : gpu::cuda_header(*subject.model(), request.algorithms, request.dtype, request.kernel));
   }
   const std::string architecture = request.architectures.empty() ? "" : request.architectures.front();
-  write_result(gpu::cuda_source(model, request.algorithms.front(), request.dtype, request.kernel, architecture));
+  write_result(subject.apply(
+      [&](const auto&... source) { return gpu::cuda_source(source..., request.dtype, request.kernel, architecture); }));
 }
 
 void tune_command(const Request& request) {
-  const Model model = load_model(request);
   KernelOptions options = request.kernel;
   options.executor.kind = ExecutorKind::cuda;
   JsonValue list = JsonValue::array();
-  for (const std::string& algorithm : request.algorithms) {
+  for (const Subject& subject : load_subjects(request)) {
     gpu::TuneOptions tuning = request.tuning;
     tuning.progress = [&](const gpu::TuneProgress& progress) {
-      note("tuning {} [{}/{}] at {:.0f} s: tier {}, {} samples per block", algorithm, progress.layouts_done + 1,
+      note("tuning {} [{}/{}] at {:.0f} s: tier {}, {} samples per block", subject.name(), progress.layouts_done + 1,
            progress.layouts, progress.seconds, name_of(progress.tier), progress.samples_per_block);
     };
-    const gpu::TuneResult result = gpu::tune(model, algorithm, request.dtype, options, tuning);
+    const gpu::TuneResult result =
+        subject.apply([&](const auto&... source) { return gpu::tune(source..., request.dtype, options, tuning); });
     if (!result.complete) {
       note("{:g} s did not cover every layout of {}; raise --budget to search them all", tuning.budget_seconds,
-           algorithm);
+           subject.name());
     }
     list.push_back({{"algorithm", result.algorithm},
                     {"key", result.key},

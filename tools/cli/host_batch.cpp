@@ -21,7 +21,7 @@ double bytes_of_shape(const ArrayShape& shape, Dtype dtype) {
 }
 
 /// Linux grants more memory than it has and kills the process later, so a failed allocation cannot be relied on.
-void require_room(const AnyKernel& kernel, Extents extents, const std::vector<bool>& shared) {
+void require_room(const AnyKernel& kernel, const Sizes& sizes, const std::vector<bool>& shared) {
   double total = 0;
   double largest = 0;
   std::string culprit;
@@ -32,10 +32,10 @@ void require_room(const AnyKernel& kernel, Extents extents, const std::vector<bo
     largest = bytes;
     culprit = fmt::format("{} [{}]", info.name, fmt::join(shape, ", "));
   };
-  for (const ArrayInfo& info : kernel.outputs()) count(info, batched_shape(info, extents));
+  for (const ArrayInfo& info : kernel.outputs()) count(info, batched_shape(info, sizes));
   for (std::size_t i = 0; i < shared.size(); ++i) {
     const ArrayInfo& info = kernel.inputs()[i];
-    count(info, shared[i] ? sample_shape(info, extents) : batched_shape(info, extents));
+    count(info, shared[i] ? sample_shape(info, sizes) : batched_shape(info, sizes));
   }
   const double memory = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
   if (total > memory) {
@@ -48,23 +48,24 @@ void require_room(const AnyKernel& kernel, Extents extents, const std::vector<bo
 
 }  // namespace
 
-ArrayShape sample_shape(const ArrayInfo& info, Extents extents) {
+ArrayShape sample_shape(const ArrayInfo& info, const Sizes& sizes) {
   ArrayShape shape = info.shape;
-  if (info.per_step()) shape[0] = extents.steps;
+  if (info.per_step()) shape[0] = sizes.of(shape[0]);
   return shape;
 }
 
-ArrayShape batched_shape(const ArrayInfo& info, Extents extents) {
-  ArrayShape shape = sample_shape(info, extents);
-  shape.insert(shape.begin(), extents.batch);
+ArrayShape batched_shape(const ArrayInfo& info, const Sizes& sizes) {
+  ArrayShape shape = sample_shape(info, sizes);
+  const bool is_one_row = info.shared || (info.reduction != Reduction::none && sizes.group == 0);
+  if (!is_one_row) shape.insert(shape.begin(), sizes.rows(info));
   return shape;
 }
 
-HostArray::HostArray(const ArrayInfo& info, Dtype dtype, Extents extents, bool shared)
+HostArray::HostArray(const ArrayInfo& info, Dtype dtype, const Sizes& sizes, bool shared)
     : name_(info.name),
-      shape_(shared ? sample_shape(info, extents) : batched_shape(info, extents)),
+      shape_(shared ? sample_shape(info, sizes) : batched_shape(info, sizes)),
       dtype_(dtype),
-      shared_(shared),
+      shared_(shape_.size() == info.shape.size()),
       size_(static_cast<std::size_t>(bytes_of_shape(shape_, dtype)) / bytes_per_value(dtype)) {
   constexpr std::size_t kCacheLine = 64;
   memory_.reset(std::aligned_alloc(kCacheLine, (bytes() / kCacheLine + 1) * kCacheLine));
@@ -94,33 +95,33 @@ void HostArray::fill(double value) {
   }
 }
 
-HostBatch::HostBatch(const AnyKernel& kernel, Extents batch_extents, const std::vector<bool>& shared)
-    : extents(batch_extents) {
+HostBatch::HostBatch(const AnyKernel& kernel, const Sizes& batch_sizes, const std::vector<bool>& shared)
+    : sizes(batch_sizes) {
   std::vector<bool> is_shared = shared;
   is_shared.resize(kernel.inputs().size());
-  require_room(kernel, extents, is_shared);
+  require_room(kernel, sizes, is_shared);
   for (const ArrayInfo& info : kernel.outputs()) {
-    output_views_.emplace_back(outputs.emplace_back(info, kernel.dtype(), extents, false).data());
+    output_views_.emplace_back(outputs.emplace_back(info, kernel.dtype(), sizes, false).data());
   }
   for (const ArrayInfo& info : kernel.inputs()) {
     const bool one_row = is_shared[inputs.size()];
-    input_views_.emplace_back(inputs.emplace_back(info, kernel.dtype(), extents, one_row).data(),
-                              one_row ? 0 : kPacked);
+    input_views_.emplace_back(inputs.emplace_back(info, kernel.dtype(), sizes, one_row).data(), one_row ? 0 : kPacked);
   }
 }
 
-bool has_steps(const AnyKernel& kernel) {
-  const auto per_step = [](const ArrayInfo& info) { return info.per_step(); };
-  return std::any_of(kernel.inputs().begin(), kernel.inputs().end(), per_step) ||
-         std::any_of(kernel.outputs().begin(), kernel.outputs().end(), per_step);
+std::string shape_text(const ArrayInfo& info, const std::vector<std::string>& size_names) {
+  std::vector<std::string> axes;
+  for (const std::int64_t extent : info.shape)
+    axes.push_back(extent < 0 ? size_names.at(index_of_size(extent)) : std::to_string(extent));
+  return "[" + joined(axes) + "]";
 }
 
-HostBatch random_batch(const Model& model, const AnyKernel& kernel, Extents extents, std::uint64_t seed,
+HostBatch random_batch(const Model& model, const AnyKernel& kernel, const Sizes& sizes, std::uint64_t seed,
                        const KernelOptions& options) {
-  if (!has_steps(kernel)) extents.steps = 0;
-  HostBatch batch(kernel, extents);
+  HostBatch batch(kernel, sizes);
   for (std::size_t i = 0; i < batch.inputs.size(); ++i) {
-    batch.inputs[i].assign(model.random(kernel.inputs()[i], extents, seed * kMaxArrays + i, options));
+    batch.inputs[i].assign(
+        model.random(kernel.inputs()[i], {sizes.batch, sizes.named[0]}, seed * kMaxArrays + i, options));
   }
   return batch;
 }

@@ -13,15 +13,15 @@ namespace dynjit::cli {
 
 using ArrayShape = std::vector<std::int64_t>;
 
-/// The shape of one sample with `kSteps` replaced.
-ArrayShape sample_shape(const ArrayInfo& info, Extents extents);
-/// `sample_shape` behind the batch axis.
-ArrayShape batched_shape(const ArrayInfo& info, Extents extents);
+/// The shape of one sample with its named size replaced.
+ArrayShape sample_shape(const ArrayInfo& info, const Sizes& sizes);
+/// `sample_shape` behind an axis of samples or groups. An array that is one row for the whole batch has none.
+ArrayShape batched_shape(const ArrayInfo& info, const Sizes& sizes);
 
 class HostArray {
  public:
   /// Uninitialised; one row if `shared`.
-  HostArray(const ArrayInfo& info, Dtype dtype, Extents extents, bool shared);
+  HostArray(const ArrayInfo& info, Dtype dtype, const Sizes& sizes, bool shared);
 
   const std::string& name() const { return name_; }
   const ArrayShape& shape() const { return shape_; }
@@ -49,12 +49,12 @@ class HostArray {
 
 class HostBatch {
  public:
-  /// `shared` says which inputs have one row; none if it is empty.
-  HostBatch(const AnyKernel& kernel, Extents batch_extents, const std::vector<bool>& shared = {});
+  /// `shared` says which inputs have one row, beside those that the kernel declares so.
+  HostBatch(const AnyKernel& kernel, const Sizes& batch_sizes, const std::vector<bool>& shared = {});
 
-  void run(const AnyKernel& kernel) { kernel.run(input_views_, output_views_, extents); }
+  void run(const AnyKernel& kernel) { kernel.run(input_views_, output_views_, sizes); }
 
-  const Extents extents;
+  const Sizes sizes;
   std::vector<HostArray> inputs;
   std::vector<HostArray> outputs;
 
@@ -63,11 +63,11 @@ class HostBatch {
   std::vector<OutputView> output_views_;
 };
 
-/// Whether some array of the kernel has a time axis.
-bool has_steps(const AnyKernel& kernel);
+/// Such as "[T, 7]", given the names of the sizes.
+std::string shape_text(const ArrayInfo& info, const std::vector<std::string>& size_names);
 
-/// With inputs from `Model::random`. The steps count only where the kernel has a time axis.
-HostBatch random_batch(const Model& model, const AnyKernel& kernel, Extents extents, std::uint64_t seed,
+/// With inputs from `Model::random`.
+HostBatch random_batch(const Model& model, const AnyKernel& kernel, const Sizes& sizes, std::uint64_t seed,
                        const KernelOptions& options);
 
 }  // namespace dynjit::cli

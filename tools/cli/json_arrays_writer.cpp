@@ -1,6 +1,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "json_arrays.hpp"
@@ -59,7 +60,8 @@ class ArrayPrinter {
 void print_json_arrays(std::span<const HostArray* const> arrays) {
   write_result("{");
   for (std::size_t i = 0; i < arrays.size(); ++i) {
-    write_result(fmt::format("{}\n  \"{}\": ", i == 0 ? "" : ",", arrays[i]->name()));
+    const std::string key = JsonValue(arrays[i]->name()).dump(-1, ' ', true, JsonValue::error_handler_t::replace);
+    write_result(fmt::format("{}\n  {}: ", i == 0 ? "" : ",", key));
     ArrayPrinter(*arrays[i]).print();
   }
   write_result("\n}\n");

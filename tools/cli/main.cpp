@@ -4,6 +4,7 @@
 
 #include "cache_command.hpp"
 #include "commands.hpp"
+#include "dynjit/option_table.hpp"
 #include "flags.hpp"
 #include "messages.hpp"
 #include "terminal.hpp"
@@ -16,24 +17,69 @@ constexpr int kExitUsage = 2;
 
 enum class Algorithms { one, several };
 
-void add_robot_word(CLI::App& command, Request& request, bool required = true) {
-  Flags(command)
-      .value("ROBOT", "", "A URDF file", [&](const std::string& path) { request.robot = path; })
-      ->required(required);
+bool is_function_file(std::string_view path) { return path.ends_with(".dynjit"); }
+
+void add_robot_word(CLI::App& command, Request& request) {
+  const auto read = [&](const std::string& path) {
+    if (is_function_file(path)) return request.functions.push_back(path);
+    request.robot = path;
+  };
+  Flags(command).value("ROBOT", "", "A URDF file, or a saved function FILE.dynjit", read)->required();
   add_model_flags(command, request.model);
 }
 
-/// A command of the form `NAME ROBOT ALGORITHM`.
+/// A function's file has fixed all that these options would choose.
+void refuse_robot_options(const CLI::App& command) {
+  for (const CLI::Option* option : command.get_options()) {
+    const std::string name = option->get_name();
+    const bool is_of_robots = option->get_group() == OptionTable<ModelOptions>::kTitle || name == "--within-limits" ||
+                              (option->get_group() == OptionTable<KernelOptions>::kTitle && name != "--dtype");
+    if (is_of_robots && !option->empty()) {
+      throw CLI::ValidationError(
+          fmt::format("{} is for a robot's algorithms, not for a saved function; leave it out", name));
+    }
+  }
+}
+
+/// The words are a robot and its algorithms, or saved functions alone.
+void check_words(const CLI::App& command, const Request& request) {
+  if (request.robot) {
+    if (request.algorithms.empty()) throw CLI::RequiredError("ALGORITHM");
+  } else if (!request.algorithms.empty()) {
+    throw CLI::ValidationError(
+        fmt::format("a saved function takes no algorithm; leave out {}", in_quotes(request.algorithms.front())));
+  } else {
+    refuse_robot_options(command);
+  }
+}
+
+/// A command of the form `NAME ROBOT ALGORITHM` or `NAME FILE.dynjit`. Its callback starts with `check_words`.
 CLI::App& add_kernel_command(CLI::App& app, const std::string& name, const std::string& help, Algorithms count,
                              Request& request) {
   CLI::App& command = *app.add_subcommand(name, help);
   add_robot_word(command, request);
-  CLI::Option* word = Flags(command).value("ALGORITHM", "", "See `dynjit algorithms`",
-                                           [&](const std::string& text) { request.algorithms.push_back(text); });
+  const auto read = [&request, count](const std::string& text) {
+    const bool is_further_function = count == Algorithms::several && !request.robot && is_function_file(text);
+    (is_further_function ? request.functions : request.algorithms).push_back(text);
+  };
+  CLI::Option* word = Flags(command).value("ALGORITHM", "", "For a robot; see `dynjit algorithms`", read);
   if (count == Algorithms::several) word->expected(1, -1)->allow_extra_args();
-  word->required();
   add_kernel_flags(command, request);
   return command;
+}
+
+CLI::Option* add_size_flag(CLI::App& command, Request& request) {
+  return Flags(command).list(
+      "--size", "NAME=N,...", "A function's named sizes (default: --steps)", [&](const std::string& item) {
+        const std::size_t equals = item.rfind('=');
+        if (equals == std::string::npos)
+          fail(Code::invalid_argument, "{} is not a name and a number, such as T=50", in_quotes(item));
+        request.named_sizes[item.substr(0, equals)] = parse_count(item.substr(equals + 1), 0, INT32_MAX);
+      });
+}
+
+void add_group_flag(CLI::App& command, Request& request) {
+  Flags(command).count("--group", request.group, 0, "Samples for each row of a reduced output (default 0: all)");
 }
 
 void add_json_flag(CLI::App& command, Request& request) { Flags(command).toggle("--json", request.json, "Print JSON"); }
@@ -46,25 +92,34 @@ void refuse_other_executors(const Request& request, const std::string& command) 
 }
 
 void declare_info(CLI::App& app, Request& request) {
-  CLI::App& command = *app.add_subcommand("info", "Show a robot's tree, joints, limits and warnings");
+  CLI::App& command =
+      *app.add_subcommand("info", "Show a robot's tree, joints, limits and warnings, or a function's arrays");
   add_json_flag(command, request);
   add_robot_word(command, request);
-  command.callback([&] { info_command(request); });
+  Flags(command).toggle("--program", request.program, "Print a function's program too");
+  command.callback([&] {
+    if (!request.robot) refuse_robot_options(command);
+    if (request.robot && request.program) throw CLI::ValidationError("--program is for a saved function; leave it out");
+    info_command(request);
+  });
 }
 
 void declare_eval(CLI::App& app, Request& request) {
   CLI::App& command =
-      add_kernel_command(app, "eval", "Run an algorithm on arrays given as JSON", Algorithms::one, request);
+      add_kernel_command(app, "eval", "Run an algorithm or function on arrays given as JSON", Algorithms::one, request);
   Flags flags(command);
   CLI::Option* input = flags.value("--input", "FILE", R"(JSON such as {"q": [[...]], "v": [[...]]}; - is stdin)",
                                    [&](const std::string& path) { request.input = path; });
   CLI::Option* random = flags.count("--random", request.extents.batch, 0, "Use N random samples")->excludes(input);
   flags.count("--seed", request.seed, 0, "Of the random samples (default 0)")->needs(random);
   flags.count("--steps", request.extents.steps, 0, "Of a random rollout (default 10)")->needs(random);
+  add_size_flag(command, request)->needs(random);
+  add_group_flag(command, request);
   flags.toggle("--within-limits", request.within_limits, "Draw q within the joints' limits")->needs(random);
   flags.toggle("--with-inputs", request.with_inputs, "Print the inputs too");
   flags.toggle("--json", request.json, "Changes nothing: eval always prints JSON");
-  command.callback([&request, input, random] {
+  command.callback([&, input, random] {
+    check_words(command, request);
     if (input->empty() && random->empty()) throw CLI::RequiredError("--input FILE or --random N");
     eval_command(request);
   });
@@ -78,6 +133,7 @@ void declare_compile(CLI::App& app, Request& request) {
   flags.toggle("--report", request.report, "Print each kernel's counts and resources");
   add_json_flag(command, request);
   command.callback([&] {
+    check_words(command, request);
     refuse_other_executors(request, "compile");
     compile_command(request);
   });
@@ -92,23 +148,31 @@ void declare_emit(CLI::App& app, Request& request) {
              [&](const std::string& text) { request.architectures = {text}; })
       ->excludes(header);
   command.callback([&] {
+    check_words(command, request);
     refuse_other_executors(request, "emit");
     if (request.algorithms.size() > 1 && !request.header) {
       throw CLI::ValidationError("emit prints one kernel; join the algorithms as A+B, or use --header");
     }
+    if (request.functions.size() > 1) throw CLI::ValidationError("emit prints one function; give one file");
     emit_command(request);
   });
 }
 
 void declare_bench(CLI::App& app, Request& request) {
-  CLI::App& command = add_kernel_command(app, "bench", "Time an algorithm on random inputs", Algorithms::one, request);
+  CLI::App& command =
+      add_kernel_command(app, "bench", "Time an algorithm or function on random inputs", Algorithms::one, request);
   Flags flags(command);
   flags.count("--batch", request.extents.batch, 1, "Samples in a call (default 1024)");
   flags.count("--steps", request.extents.steps, 1, "Of a rollout (default 10)");
+  add_size_flag(command, request);
+  add_group_flag(command, request);
   flags.positive("--seconds", request.bench_seconds, "S", "How long to measure each figure (default 1)");
   flags.count("--seed", request.seed, 0, "Of the inputs (default 0)");
   add_json_flag(command, request);
-  command.callback([&] { bench_command(request); });
+  command.callback([&] {
+    check_words(command, request);
+    bench_command(request);
+  });
 }
 
 void declare_tune(CLI::App& app, Request& request) {
@@ -119,10 +183,11 @@ void declare_tune(CLI::App& app, Request& request) {
   const auto batches = std::make_shared<std::vector<std::int64_t>>();
   flags.list("--batches", "N,...", "The batch sizes to time (default 16,256,4096,65536)",
              [batches](const std::string& item) { batches->push_back(parse_count(item, 1, INT32_MAX)); });
-  flags.count("--steps", request.tuning.steps, 1, "Of a rollout (default 8)");
+  flags.count("--steps", request.tuning.steps, 1, "Of a rollout, and each named size of a function (default 8)");
   flags.toggle("--report", request.report, "Print every trial, not only the winners");
   add_json_flag(command, request);
-  command.callback([&request, batches] {
+  command.callback([&, batches] {
+    check_words(command, request);
     refuse_other_executors(request, "tune");
     if (!batches->empty()) request.tuning.batches = *batches;
     tune_command(request);
@@ -131,7 +196,8 @@ void declare_tune(CLI::App& app, Request& request) {
 
 void declare_selftest(CLI::App& app, Request& request) {
   CLI::App& command = *app.add_subcommand("selftest", "Check this machine's executors against the reference");
-  add_robot_word(command, request, false);
+  Flags(command).value("ROBOT", "", "A URDF file", [&](const std::string& path) { request.robot = path; });
+  add_model_flags(command, request.model);
   Flags flags(command);
   flags.names("--algorithms", request.algorithms, "Check only these (default all)");
   flags.count("--batch", request.extents.batch, 1, "Samples in a check (default 37)");
@@ -140,7 +206,8 @@ void declare_selftest(CLI::App& app, Request& request) {
   add_kernel_flags(command, request);
   command.get_option("--dtype")->description("The precision (default both)");
   command.get_option("--executor")->type_name("auto|cuda|cpu")->description("auto checks all that this machine has");
-  for (CLI::Option* option : command.get_options([](const CLI::Option* o) { return o->get_group() == "Robot"; })) {
+  for (CLI::Option* option :
+       command.get_options([](const CLI::Option* o) { return o->get_group() == OptionTable<ModelOptions>::kTitle; })) {
     option->needs("ROBOT");
   }
   command.callback([&] {

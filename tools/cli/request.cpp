@@ -14,14 +14,6 @@ Model load_model(const Request& request) {
   return model;
 }
 
-AnyKernel prepare_kernel(const Model& model, const Request& request) {
-  AnyKernel kernel = model.compile(request.algorithms.front(), request.dtype, request.kernel);
-  if (request.kernel.executor.kind == ExecutorKind::automatic) {
-    note("executor auto chose {}", describe(kernel.executor()));
-  }
-  return kernel;
-}
-
 std::string describe(const Executor& executor) {
   if (executor.kind == ExecutorKind::cuda) return fmt::format("cuda device {}", executor.device);
   if (executor.kind == ExecutorKind::cpu && executor.vector_unit != VectorUnit::automatic) {

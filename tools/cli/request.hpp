@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,13 +17,16 @@ struct Request {
   std::optional<std::string> robot;
   ModelOptions model;
   std::vector<std::string> algorithms;
+  std::vector<std::string> functions;  ///< Files, in place of a robot and its algorithms.
   Dtype dtype = Dtype::f32;
   KernelOptions kernel;
   bool json = false;
 
   std::optional<std::string> input;  ///< A file, or "-" for stdin.
   bool with_inputs = false;
-  Extents extents = {.batch = 1024, .steps = 10};  ///< Of random inputs.
+  Extents extents = {.batch = 1024, .steps = 10};   ///< Of random inputs.
+  std::map<std::string, std::int64_t> named_sizes;  ///< Those that are not `extents.steps`.
+  std::int64_t group = 0;
   std::uint64_t seed = 0;
   bool within_limits = false;
   double bench_seconds = 1;
@@ -31,14 +35,12 @@ struct Request {
   std::vector<std::string> architectures;
   bool report = false;
   bool header = false;
+  bool program = false;
   gpu::TuneOptions tuning;
 };
 
 /// Says on stderr if the robot has warnings.
 Model load_model(const Request& request);
-
-/// Compiles the request's one algorithm. Says on stderr where it runs, if the request left that open.
-AnyKernel prepare_kernel(const Model& model, const Request& request);
 
 /// Such as "cpu (avx2)" or "cuda device 0".
 std::string describe(const Executor& executor);

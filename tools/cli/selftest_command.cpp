@@ -54,7 +54,7 @@ double relative_error(const HostBatch& got, const HostBatch& wanted) {
 
 /// Runs the first rows of `source`, rounded to f32 so that both precisions see the same numbers.
 HostBatch run_on_rounded(const AnyKernel& kernel, const HostBatch& source, std::int64_t rows) {
-  HostBatch batch(kernel, {.batch = rows, .steps = source.extents.steps});
+  HostBatch batch(kernel, Extents{rows, source.sizes.named[0]});
   for (std::size_t k = 0; k < batch.inputs.size(); ++k) {
     std::vector<double> values(batch.inputs[k].size());
     for (std::size_t i = 0; i < values.size(); ++i) values[i] = static_cast<float>(source.inputs[k][i]);
@@ -94,7 +94,7 @@ class Expectation {
     const double limit = allowed_error(kernel.dtype());
     if (!(limit < 0.1)) return {"skipped", "too ill-conditioned at these states for this precision"};
     // A batch of 1 takes a path of its own on the CPU.
-    const double whole = relative_error(run_on_rounded(kernel, drawn_, drawn_.extents.batch), wanted_);
+    const double whole = relative_error(run_on_rounded(kernel, drawn_, drawn_.sizes.batch), wanted_);
     const double single = relative_error(run_on_rounded(kernel, drawn_, 1), wanted_);
     const double error = std::isnan(single) ? single : std::max(whole, single);
     return {error <= limit ? "passed" : "failed", fmt::format("error {:.1e}, allowed {:.0e}", error, limit), error,

@@ -11,6 +11,8 @@
 #include "backends/cuda/graph.hpp"
 #include "dynjit/cache.hpp"
 #include "dynjit/interrupt.hpp"
+#include "dynjit/trace.hpp"
+#include "support/kernel_runs.hpp"
 #include "support/uniform.hpp"
 
 namespace dynjit::testing {
@@ -223,6 +225,24 @@ TEMPLATE_TEST_CASE("the GPU reduces in that order, whatever its chunks", "", flo
   emulator::clear_logs();
   CHECK(Copies<TestType>(kernel, grouped(50, 7, 20)).launch(workspace));
   CHECK(std::ranges::count_if(emulator::launches(), is_first_stage) == 11);
+}
+
+TEST_CASE("a traced function is reduced in that order on every executor") {
+  const EmulatedGpu gpu;
+  constexpr std::int64_t kWidth = 70;
+  Trace trace("copy", {{"x", {kWidth}}});
+  const Function sum = trace.finish({"y"}, trace.arguments()).reduced(Reduction::sum);
+  std::vector<Executor> executors = cpu_executors();
+  for (Executor& executor : executors) executor.threads = 3;
+  executors.insert(executors.end(), {Executor::reference(), Executor::cuda()});
+  for (const Executor& executor : executors) {
+    CAPTURE(name_of(executor.kind));
+    const AnyKernel kernel = sum.compile(Dtype::f32, {.executor = executor, .gpu = kUntuned});
+    const Sizes sizes = grouped(3, executor.kind == ExecutorKind::cuda ? 77 : 1077, kWidth);
+    Workspace workspace = kernel.workspace(sizes);
+    CHECK(Copies<float>(kernel, sizes).run());
+    CHECK(Copies<float>(kernel, sizes).launch(workspace));
+  }
 }
 
 TEST_CASE("the GPU reduces more outputs than one launch takes, and is tuned for them") {
