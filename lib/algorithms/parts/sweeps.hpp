@@ -201,9 +201,8 @@ class Sweeps {
       });
       // A loop skips reading a part only if all of its rows have none.
       const auto has_part = [&](int c) { return !is_zero(piece.part_of(columns[c])); };
-      const auto without_part = std::ranges::stable_partition(table, has_part);
-      for (const auto& rows :
-           {std::vector(table.begin(), without_part.begin()), std::vector(without_part.begin(), table.end())}) {
+      const auto without_part = std::stable_partition(table.begin(), table.end(), has_part);
+      for (const auto& rows : {std::vector(table.begin(), without_part), std::vector(without_part, table.end())}) {
         const auto results = parallel_for<T>(rows, [&](const Row& row) {
           Swept<Force<T>> swept{row.read([&](int c) { return piece.part_of(columns[c]); })};
           for (const int child : piece.children) swept.carried += row.at(forces[child]);
