@@ -20,11 +20,12 @@ TEST_CASE("outside a trace the loops are plain") {
 TEST_CASE("traced loops nest, and give what plain ones do") {
   const auto body = [](const Tensor& x, const Tensor& plan, const Tensor& W) {
     const auto step = [&](auto state, const Tensor& u) {
-      auto [y, turns] = state;
-      y = fori_loop(
-          0, 2, [&](Scalar i, const Tensor& z) { return with_row(tanh(matmul(W, z)) + u, i, z.row(i)); }, y);
+      const Tensor y = fori_loop(
+          0, 2, [&](Scalar i, const Tensor& z) { return with_row(tanh(matmul(W, z)) + u, i, z[i]); },
+          std::get<0>(state));
       const auto halved = [](auto s) { return std::tuple{0.5 * std::get<0>(s), std::get<1>(s) + 1}; };
-      const auto next = while_loop([](auto s) { return norm(std::get<0>(s)) > 0.5; }, halved, std::tuple{y, turns}, 20);
+      const auto next =
+          while_loop([](auto s) { return norm(std::get<0>(s)) > 0.5; }, halved, std::tuple{y, std::get<1>(state)}, 20);
       const Tensor picked = cond(
           u.row(0) > 0, [&] { return sqrt(u.row(0)); }, [&] { return y.row(1); });
       return std::pair{next, picked};

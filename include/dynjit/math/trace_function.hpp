@@ -26,13 +26,13 @@ DYNJIT_API Function trace_function(std::string name, std::vector<ArrayInfo> inpu
 /// outputs. Unless named, a single one is "result", and several are "result.0", "result.1" and so on. The named sizes
 /// are called "T", "T1", "T2" and "T3".
 template <std::size_t N, class Body>
-Function trace_function(std::string name, const ArrayInfo (&inputs)[N], const Body& body,
-                        std::vector<std::string> output_names = {}) {
+Function trace_function(const std::string& name, const ArrayInfo (&inputs)[N], const Body& body,
+                        const std::vector<std::string>& output_names = {}) {
   const auto on_list = [&](const Tensors& arguments) {
     const auto spread = [&]<std::size_t... I>(std::index_sequence<I...>) { return body(arguments[I]...); };
     return detail::leaves_of(spread(std::make_index_sequence<N>{}));
   };
-  return flat::trace_function(std::move(name), {inputs, inputs + N}, on_list, std::move(output_names));
+  return flat::trace_function(name, {inputs, inputs + N}, on_list, output_names);
 }
 
 }  // namespace dynjit

@@ -13,6 +13,13 @@ from dynjit._tracing._structure import Structure, flatten
 from dynjit._tracing._tracer import Tracer, traced
 
 
+def _plain_leaf(leaf: Any) -> Any:
+    """As in a trace, a body may assign to its state, and `~` on a bool is a logical not."""
+    if isinstance(leaf, np.ndarray):
+        return leaf.copy()
+    return np.bool_(leaf) if isinstance(leaf, bool) else leaf
+
+
 class _Layout:
     """The nesting and the shapes of a value, which the values that take its place must have too."""
 
@@ -23,7 +30,7 @@ class _Layout:
 
     def _converted(self, leaves: Sequence[Any]) -> list[Any]:
         if not is_running():
-            return [np.array(leaf) if isinstance(leaf, np.ndarray) else leaf for leaf in leaves]
+            return list(map(_plain_leaf, leaves))
         converted = list(map(traced, leaves))
         for path, leaf in zip(self._structure.paths(self._name), converted, strict=True):
             if leaf.has_named_size:
@@ -133,7 +140,7 @@ def scan(
         raise TypeError(f"scan: reverse must be True or False, not {reverse!r}; pass a number of turns as length=")
     state = _State("scan", init)
     given, xs_structure = flatten(xs)
-    sequences = list(map(traced if is_running() else np.asarray, given))
+    sequences: list[Any] = [traced(x) if is_running() else np.asarray(x) for x in given]
     length = _scan_length(sequences, length)
     layouts: list[_Layout] = []
 

@@ -127,7 +127,7 @@ def _take_along_axis(arr: Any, indices: Any, axis: int = -1) -> Tracer:
         raise ValueError(f"numpy.take_along_axis: the shapes {arr.shape} and {indices.shape} need as many axes")
     index: list[Any] = list(np.ix_(*map(np.arange, arr.bits.shape)))
     index[axis] = indices
-    return arr[tuple(index)]
+    return traced(arr[tuple(index)])
 
 
 def _joined_rows(function: Any, parts: Sequence[Tracer], axis: int) -> Rows:

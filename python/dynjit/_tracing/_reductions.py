@@ -34,7 +34,7 @@ def _combine(operation: str, a: Tracer, axis: Any = None, *, keepdims: bool = Fa
         raise ValueError(f"the {operation} of no values is not defined, and the shape is {a.shape}")
     rows = np.moveaxis(a.bits, axes, range(len(axes))).reshape(count, *kept)
     combined = Tracer(_native.combine(operation, rows, 0), a.is_bool and operation in ("min", "max"))
-    return traced(np.expand_dims(combined, axes)) if keepdims else combined
+    return combined.with_bits(np.expand_dims(combined.bits, tuple(axes))) if keepdims else combined
 
 
 def _combine_rows(operation: str, a: Rows, axes: list[int], keepdims: bool) -> Tracer:
@@ -91,7 +91,7 @@ implements(np.all)(lambda a, axis=None, *, keepdims=False: _count_nonzero(a == 0
 
 @implements(np.ptp)
 def _ptp(a: Tracer, axis: Any = None, *, keepdims: bool = False) -> Any:
-    return np.max(a, axis, keepdims=keepdims) - np.min(a, axis, keepdims=keepdims)
+    return _combine("max", a, axis, keepdims=keepdims) - _combine("min", a, axis, keepdims=keepdims)
 
 
 @implements(np.mean)
@@ -109,13 +109,14 @@ def _average(a: Any, axis: Any = None, weights: Any = None, *, keepdims: bool = 
         if weights.ndim != 1 or not isinstance(axis, int):
             raise ValueError("numpy.average needs weights of the array's shape, or a vector of them and an axis")
         weights = weights[(..., *(None,) * (a.ndim - 1 - normal_axis(axis, a.ndim)))]
-    return np.sum(a * weights, axis, keepdims=keepdims) / np.sum(np.ones_like(a) * weights, axis, keepdims=keepdims)
+    total = functools.partial(_combine, "add", axis=axis, keepdims=keepdims)
+    return total(a * weights) / total(traced(np.ones_like(a) * weights))
 
 
 @implements(np.var)
 def _var(a: Tracer, axis: Any = None, *, ddof: int = 0, keepdims: bool = False) -> Any:
     deviations = a - _mean(a, axis, keepdims=True)
-    return np.sum(deviations * deviations, axis, keepdims=keepdims) / (_count(a, axis) - ddof)
+    return _combine("add", deviations * deviations, axis, keepdims=keepdims) / (_count(a, axis) - ddof)
 
 
 @implements(np.std)

@@ -7,6 +7,7 @@ np.sum((ys - goal)**2) is one loop, with no array in between.
 from __future__ import annotations
 
 import functools
+import operator
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -14,7 +15,7 @@ import numpy as np
 
 from dynjit import _native
 from dynjit._tracing import _indexing
-from dynjit._tracing._bits import Bits, holds_traced
+from dynjit._tracing._bits import Bits, compute, holds_traced
 from dynjit._tracing._errors import NamedSizeError
 from dynjit._tracing._scope import new_scope
 from dynjit._tracing._tracer import Tracer, traced
@@ -99,9 +100,9 @@ class Rows(Tracer):
         return self._at(traced(first), rest)
 
     def _later_axes(self, entries: tuple[Any, ...]) -> Tracer:
-        # The row keeps an axis of length 3 in the named size's place, to show whether NumPy would move that axis.
-        picked = self.sample()[None][[0, 0, 0]][(slice(None), *entries)]
-        if picked.shape != (3, *self.sample()[entries].shape):
+        # An empty axis in the named size's place shows whether NumPy would move that axis.
+        picked = self.sample()[None][:0][(slice(None), *entries)]
+        if picked.shape != (0, *self.sample()[entries].shape):
             raise NamedSizeError("an index with arrays on both sides of a slice")
         entries = tuple(np.copy(entry) if isinstance(entry, np.ndarray | Tracer) else entry for entry in entries)
         return map_rows(lambda row: row[entries], self)
@@ -144,7 +145,8 @@ def all_from_native(tensors: Sequence[Any], like: Sequence[Tracer]) -> list[Trac
 
 def extent_of(size: Any) -> int:
     """An entry of a shape, as native shapes have it."""
-    return size.named_size if isinstance(size, Tracer) and size.named_size is not None else size.__index__()  # type: ignore[no-any-return]
+    named: int | None = getattr(size, "named_size", None)
+    return operator.index(size) if named is None else named
 
 
 def map_rows(function: Callable[..., Any], *operands: Tracer) -> Rows:
@@ -153,6 +155,8 @@ def map_rows(function: Callable[..., Any], *operands: Tracer) -> Rows:
     if len({rows.length.named_size for rows in named}) > 1:
         shapes = " and ".join(str(rows.shape) for rows in named)
         raise ValueError(f"the shapes {shapes} have different named sizes; give the arguments the same name for both")
+    for rows in named:
+        compute("negate", rows.length.bits)  # Refuses one that escaped its trace or loop now, at the user's line.
     # The rule runs later, when the other operands may have been assigned to.
     kept = [x if isinstance(x, Rows) else Tracer(x.bits.copy(), x.is_bool) for x in operands]
     sample = function(*(x.sample() if isinstance(x, Rows) else x for x in kept))

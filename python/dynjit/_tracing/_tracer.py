@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import inspect
 import math
 from collections.abc import Callable, Iterator, Sequence
+from operator import attrgetter
 from typing import Any, TypeVar
 
 import numpy as np
@@ -33,10 +35,8 @@ def implements(*functions: Any) -> Callable[[_F], _F]:
 
     def register(implementation: _F) -> _F:
         for function in functions:
-            if isinstance(function, str):
-                function = functools.reduce(lambda module, name: getattr(module, name, None), function.split("."), np)
-            if function is not None:
-                IMPLEMENTATIONS[function] = implementation
+            with contextlib.suppress(AttributeError):
+                IMPLEMENTATIONS[attrgetter(function)(np) if isinstance(function, str) else function] = implementation
         return implementation
 
     return register
@@ -166,8 +166,8 @@ class Tracer(np.lib.mixins.NDArrayOperatorsMixin):
     def __bool__(self) -> bool:
         remedy = (
             "Choose with np.where(test, a, b) or dynjit.cond, loop with dynjit.while_loop, combine tests with &, | and "
-            "~, and use np.minimum and np.maximum for min and max. A comparison of np.array([...]) needs "
-            "dynjit.asarray([...]) in its place."
+            "~, and use np.minimum and np.maximum for min and max. If NumPy is comparing the entries of a list "
+            "or of np.array([...]), give it dynjit.asarray([...]) instead."
         )
         return bool(self._known("Python's `if`, `while`, `and`, `or` or `not`", remedy))
 
@@ -195,8 +195,8 @@ class Tracer(np.lib.mixins.NDArrayOperatorsMixin):
         if self.has_named_size:
             raise NamedSizeError("conversion to a NumPy array")
         if not holds_traced(self._bits) or not (dtype is None or np.dtype(dtype).kind == "O"):
-            known = self._known("conversion to a NumPy array", f"{BUFFER_REMEDY} {INDEXING_REMEDY}")
-            return np.asarray(known, dtype)
+            remedy = f"Write dynjit.asarray(x) for np.asarray(x, float). {BUFFER_REMEDY} {INDEXING_REMEDY}"
+            return np.asarray(self._known("conversion to a NumPy array", remedy), dtype)
         objects = np.empty(self.shape, object)
         for index in np.ndindex(self.shape):
             objects[index] = self.with_bits(self._bits[index])
