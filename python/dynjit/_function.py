@@ -73,11 +73,11 @@ class Function:
 
     def __call__(self, /, *arrays: Any, out: Any = None, **named: Any) -> Any:
         """Takes `inputs` by position or name, with any batch axes. The result, and `out`, are nested as the body's."""
-        if _dispatch.in_torch_compile():
-            return _dispatch.add_to_torch_graph(self._token, "__call__", arrays, {**named, "out": out})
-        kernel = self._kernel
-        results = kernel(*arrays, out=None if out is None else self._flat(out), **named)
-        return self._structure.rebuild(results if len(kernel.outputs) > 1 else [results])
+        if _dispatch.in_torch_compile():  # A node of its graph cannot give a dict.
+            leaves = _dispatch.add_to_torch_graph(self._token, "_call_for_leaves", arrays, {**named, "out": out})
+        else:
+            leaves = self._call_for_leaves(*arrays, out=out, **named)
+        return self._structure.rebuild(leaves)
 
     @property
     def inputs(self) -> tuple[ArrayInfo, ...]:
@@ -192,11 +192,12 @@ class Function:
         self.body = self.__wrapped__ = body
         return self
 
-    def _flat(self, out: Any) -> list[Any]:
-        leaves = self._structure.leaves(out)
-        if leaves is None:
-            raise ValueError(f"{self.__name__}: out must be nested as the result is, which is {self._structure}")
-        return leaves
+    def _call_for_leaves(self, /, *arrays: Any, out: Any, **named: Any) -> tuple[Any, ...]:
+        kernel, structure = self._kernel, self._structure
+        if out is not None and (out := structure.leaves(out)) is None:
+            raise ValueError(f"{self.__name__}: out must be nested as the result is, which is {structure}")
+        results = kernel(*arrays, out=out, **named)
+        return tuple(results) if len(kernel.outputs) > 1 else (results,)
 
 
 def kernel_of(callee: _dispatch.Dispatched | Function) -> _dispatch.Dispatched:

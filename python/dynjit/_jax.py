@@ -140,11 +140,10 @@ def _batched(inputs: Sequence[Any], axes: Sequence[int | None], *, kernel: Runna
 def _forward_mode(inputs: Sequence[Any], x_dots: Sequence[Any], *, kernel: Runnable, origin: Derivative | None) -> Any:
     given = {i: x_dot for i, x_dot in enumerate(x_dots) if not isinstance(x_dot, ad.Zero)}
     jvp = kernel._derivative("jvp", given)
-    row_dots = _call(jvp.kernel, [*inputs, *jvp.seeds(given, inputs, _zeros)], jvp)
-    if kernel._reductions <= {"sum"}:
-        return _call(kernel, inputs, origin), combined(kernel.outputs, row_dots, jnp)
-    # A minimum moves with the sample that has it, which only the rows can tell.
-    return jax.jvp(lambda rows: combined(kernel.outputs, rows, jnp), [_call(kernel._unreduced, inputs)], [row_dots])
+    y_dots = _call(jvp.kernel, [*inputs, *jvp.seeds(given, inputs, _zeros)], jvp)
+    if kernel._picks_samples:
+        return jax.jvp(lambda rows: combined(kernel.outputs, rows, jnp), [_call(jvp.primal, inputs)], [y_dots])
+    return _call(kernel, inputs, origin), y_dots
 
 
 def _transposed(y_bars: Sequence[Any], *arguments: Any, kernel: Runnable, origin: Derivative | None) -> list[Any]:

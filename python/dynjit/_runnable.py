@@ -123,6 +123,8 @@ class Runnable(abc.ABC):
         self._output_names = tuple(info.name for info in outputs)
         self._outputs_type = outputs_type(self._output_names)
         self._reductions = frozenset(info.reduction for info in outputs if info.reduction)
+        # A minimum or maximum moves with the sample that has it, which only the rows can tell.
+        self._picks_samples = bool(self._reductions - {"sum"})
         self._compiled: dict[tuple[str, str], _native.Prepared] = {}
         self._short_ways: dict[tuple[str, str], _native.ShortWay] = {}
         self._numpy_calls: dict[np.dtype[Any], Callable[[tuple[Any, ...], Any], Any]] = {}
@@ -156,13 +158,14 @@ class Runnable(abc.ABC):
         return self
 
     def _derivative(self, mode: Mode, inputs: Iterable[int], outputs: Iterable[int] | None = None) -> Derivative:
-        """Of the unreduced form. Outputs with no cotangent must be left out, not given zeros.
+        """A jvp keeps the sums over the batch. Otherwise it is a derivative of the unreduced form.
 
-        A zero times a derivative that is not finite would make the whole gradient NaN.
+        Outputs with no cotangent must be left out: zero times a derivative that is not finite makes the gradient NaN.
         """
         request = mode, tuple(inputs), tuple(range(len(self.outputs)) if outputs is None else outputs)
         if request not in self._derivatives:
-            self._derivatives[request] = self._unreduced._differentiated(*request)
+            primal = self if mode == "jvp" and not self._picks_samples else self._unreduced
+            self._derivatives[request] = primal._differentiated(*request)
         return self._derivatives[request]
 
     def _pulled_back(

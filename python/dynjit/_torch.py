@@ -101,11 +101,10 @@ def _apply(kernel: Runnable, inputs: Sequence[Tensor]) -> Sequence[Tensor]:
         recorder = _Recorded
     else:
         return _unrecorded(kernel, inputs)
-    if kernel._reductions <= {"sum"}:
-        outputs: Sequence[Tensor] = recorder.apply(kernel, *inputs)
-        return outputs
-    # A minimum moves with the sample that has it, which only the rows can tell.
-    return combined(kernel.outputs, recorder.apply(kernel._unreduced, *inputs), torch)
+    if kernel._picks_samples:
+        return combined(kernel.outputs, recorder.apply(kernel._unreduced, *inputs), torch)
+    outputs: Sequence[Tensor] = recorder.apply(kernel, *inputs)
+    return outputs
 
 
 def _apply_derivative(derivative: Derivative, inputs: Sequence[Tensor]) -> Sequence[Tensor]:
@@ -145,8 +144,8 @@ class _Recorded(torch.autograd.Function):
     def jvp(ctx: Any, _: None, *x_dots: Tensor | None) -> tuple[Tensor, ...]:
         inputs, given = ctx.saved_tensors, {i: x_dot for i, x_dot in enumerate(x_dots) if x_dot is not None}
         jvp = ctx.kernel._derivative("jvp", given)
-        rows = _apply(jvp.kernel, (*inputs, *jvp.seeds(given, inputs, Tensor.new_zeros)))
-        return tuple(combined(ctx.kernel.outputs, rows, torch))
+        # Only a kernel may compute here: an outer forward mode would not see PyTorch's own operations.
+        return tuple(_apply(jvp.kernel, (*inputs, *jvp.seeds(given, inputs, Tensor.new_zeros))))
 
 
 class _Transformable(_Recorded):

@@ -80,6 +80,7 @@ def test_a_gradient_by_a_shared_argument_loses_all_batch_axes(x_and_W, monkeypat
     value, x_bar, W_bar = both_ways(monkeypatch, dynjit.value_and_grad(energy, ["x", "W"]), x, W)
     assert_allclose(value, energy(x, W))
     assert_allclose(x_bar, x @ W.T @ W)
+    assert_array_equal(dynjit.grad(energy, ["W", "x"])(x, W)[1], x_bar)
     assert_allclose(W_bar, np.einsum("abi,abj->ij", x @ W.T, x), strict=True)
 
 

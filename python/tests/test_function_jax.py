@@ -12,15 +12,16 @@ import dynjit.jax  # noqa: E402
 
 jax.config.update("jax_enable_x64", True)
 EVERY_INPUT = (0, 1, 2, 3)
+UNOPTIMISED = {"xla_backend_optimization_level": 0}  # XLA's compiling takes most of these tests' time.
 
 
 def in_jax(reduction=None):
-    def one_sample(x, inputs, weights, W):
-        last, path = jax.lax.scan(lambda x, u: (jnp.tanh(W @ x + u),) * 2, x, inputs)
-        return jnp.sin(weights * last[0]).sum(), path
-
-    def batched(*arrays):
-        total, path = jnp.vectorize(one_sample, signature="(n),(t,n),(k),(n,n)->(),(t,n)")(*arrays)
+    def batched(x, inputs, weights, W):
+        path = []
+        for u in jnp.unstack(inputs, axis=-2):
+            x = jnp.tanh(x @ W.T + u)
+            path.append(x)
+        total, path = jnp.sin(weights * x[..., :1]).sum(-1), jnp.stack(path, -2)
         reduce = getattr(jnp, reduction) if reduction and total.ndim else lambda rows, _: rows
         return reduce(total, -1), reduce(path, -3)
 
@@ -36,7 +37,7 @@ def arrays(*batch):
 
 
 def assert_same(transform, ours, theirs, *inputs):
-    found, expected = (jax.jit(transform(f))(*inputs) for f in (ours, theirs))
+    found, expected = (jax.jit(transform(f), compiler_options=UNOPTIMISED)(*inputs) for f in (ours, theirs))
     jax.tree.map(lambda a, b: assert_allclose(a, b, atol=1e-11, strict=True), found, expected)
 
 

@@ -1,5 +1,6 @@
 """A `dynjit.Function` under PyTorch's transformations."""
 
+import collections
 import copy
 
 import numpy as np
@@ -10,6 +11,8 @@ torch = pytest.importorskip("torch")
 from torch.testing import assert_close  # noqa: E402
 
 import dynjit.torch  # noqa: E402
+
+Pair = collections.namedtuple("Pair", ["low", "high"])
 
 
 def in_torch(reduction=None):
@@ -78,3 +81,10 @@ def test_a_module_of_an_untraced_function_compiles_to_one_graph():
     expected = torch.tanh(x @ layer.W.T).sum(1)
     assert_close(found, expected)
     assert_close(*(torch.autograd.grad(y.square().sum(), layer.W) for y in (found, expected)))
+
+
+def test_a_compiled_call_keeps_its_nesting_and_fills_out():
+    f = dynjit.function(x=2)(lambda x: ({"twice": 2 * x}, Pair(x.min(), x.max())))
+    x, out = torch.rand(3, 2), ({"twice": torch.empty(3, 2)}, (torch.empty(3), torch.empty(3)))
+    found = torch.compile(lambda x, out: f(x, out=out), fullgraph=True, backend="aot_eager")(x, out)
+    assert_close((out[0]["twice"], found[1].high), (2 * x, x.amax(1)))
