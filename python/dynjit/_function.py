@@ -111,6 +111,10 @@ class Function:
             raise ValueError(f"reduced: there is no reduction {reduction!r}; there are 'sum', 'min' and 'max'")
         return self._derived(reduction, lambda: (self._traced.reduced(reduction), self._structure))
 
+    def per_sample(self) -> Function:
+        """The same with nothing shared or reduced: a gradient by a `Shared` argument gives each sample's part."""
+        return self._derived("per_sample", lambda: (self._traced.per_sample(), self._structure))
+
     def prepare(
         self, dtype: npt.DTypeLike = "float32", device: str = "cpu", batches: int | Iterable[int] = ()
     ) -> Function:
@@ -168,7 +172,8 @@ class Function:
 
     @functools.cached_property
     def _structure(self) -> Structure:
-        return self._made()[1]
+        # This makes any named tuple's class now, which torch.compile could not do.
+        return Structure.of(self._made()[1].rebuild(range(len(self.outputs))))
 
     @functools.cached_property
     def _kernel(self) -> _function_kernel.FunctionKernel:

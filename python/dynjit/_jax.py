@@ -129,7 +129,7 @@ def _call_whole_derivative(platform: str, part: Derivative, inputs: Sequence[Any
 
 def _batched(inputs: Sequence[Any], axes: Sequence[int | None], *, kernel: Runnable, origin: Derivative | None) -> Any:
     mapped = [axis is not None for axis in axes]
-    moved = [x if axis is None else jnp.moveaxis(x, axis, 0) for x, axis in zip(inputs, axes, strict=True)]
+    moved = [_array(x) if axis is None else jnp.moveaxis(x, axis, 0) for x, axis in zip(inputs, axes, strict=True)]
     runs = kernel._under_vmap(mapped)
     if origin is not None and runs is not kernel:
         origin = origin._replace(kernel=runs, primal=origin.primal._per_sample)
@@ -140,7 +140,7 @@ def _batched(inputs: Sequence[Any], axes: Sequence[int | None], *, kernel: Runna
 def _forward_mode(inputs: Sequence[Any], x_dots: Sequence[Any], *, kernel: Runnable, origin: Derivative | None) -> Any:
     given = {i: x_dot for i, x_dot in enumerate(x_dots) if not isinstance(x_dot, ad.Zero)}
     jvp = kernel._derivative("jvp", given)
-    y_dots = _call(jvp.kernel, [*inputs, *jvp.seeds(given, inputs, _zeros)], jvp)
+    y_dots = _call(jvp.kernel, [*inputs, *jvp.seeds(given, list(map(_array, inputs)), _zeros)], jvp)
     if kernel._picks_samples:
         return jax.jvp(lambda rows: combined(kernel.outputs, rows, jnp), [_call(jvp.primal, inputs)], [y_dots])
     return _call(kernel, inputs, origin), y_dots
@@ -149,7 +149,7 @@ def _forward_mode(inputs: Sequence[Any], x_dots: Sequence[Any], *, kernel: Runna
 def _transposed(y_bars: Sequence[Any], *arguments: Any, kernel: Runnable, origin: Derivative | None) -> list[Any]:
     if origin is None:
         raise TypeError(f"{kernel.algorithm} is not known to be linear, so it cannot be transposed; use jax.vjp")
-    used = {i: y_bar for i, y_bar in enumerate(y_bars) if not isinstance(y_bar, ad.Zero)}
+    used = {i: _array(y_bar) for i, y_bar in enumerate(y_bars) if not isinstance(y_bar, ad.Zero)}
     linear = {i: x.aval for i, x in enumerate(arguments) if ad.is_undefined_primal(x)}
     if not used:
         return [None] * len(arguments)
@@ -172,6 +172,11 @@ def _transposed(y_bars: Sequence[Any], *arguments: Any, kernel: Runnable, origin
 
 def _call_derivative(derivative: Derivative, inputs: Sequence[Any]) -> list[Any]:
     return _call(derivative.kernel, inputs, derivative)
+
+
+def _array(value: Any) -> Any:
+    """JAX hands its rules a Python number as it is, with no shape."""
+    return jnp.asarray(value) if isinstance(value, float) else value
 
 
 def _zeros(like: Any, shape: Sequence[int]) -> Any:

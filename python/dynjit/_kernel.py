@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -22,7 +22,8 @@ class _Source(Protocol):
     _native: _native.Model
     _digest: str
 
-    def kernel(self, algorithm: str, **options: Any) -> Kernel: ...
+    @property
+    def kernel(self) -> Callable[..., Kernel]: ...
 
 
 def find_or_make(model: _Source, algorithm: str, options: Mapping[str, Any]) -> Kernel:

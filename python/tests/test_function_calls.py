@@ -82,6 +82,7 @@ def test_a_gradient_by_a_shared_argument_loses_all_batch_axes(x_and_W, monkeypat
     assert_allclose(x_bar, x @ W.T @ W)
     assert_array_equal(dynjit.grad(energy, ["W", "x"])(x, W)[1], x_bar)
     assert_allclose(W_bar, np.einsum("abi,abj->ij", x @ W.T, x), strict=True)
+    assert_allclose(dynjit.grad(energy, "W").per_sample()(x, W), np.einsum("abi,abj->abij", x @ W.T, x), strict=True)
 
 
 def test_no_samples_have_a_sum_but_no_least(x_and_W):

@@ -76,6 +76,12 @@ def test_a_custom_rule_and_a_dict_pass_through_jax():
     assert [jax.grad(lambda x, f=f: f(x)["y"][1])(jnp.ones(2)).tolist() for f in (rounded, through)] == [[0, 0], [0, 3]]
 
 
+def test_python_numbers_are_differentiated_twice(pendulum):
+    assert jax.hessian(dynjit.function(x=())(lambda x: x * x * x).reduced("sum"))(2.0) == 12
+    q = jnp.ones(1)
+    assert_allclose(jax.hessian(lambda dt: pendulum.step(q, q, q, dt).q_next)(0.1), 2 * pendulum.aba(q, q, q))
+
+
 def test_no_samples_sum_to_zero(steered):
     assert steered.reduced("sum")(*arrays(2, 0))[0].tolist() == [0, 0]
 

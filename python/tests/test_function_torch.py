@@ -88,3 +88,5 @@ def test_a_compiled_call_keeps_its_nesting_and_fills_out():
     x, out = torch.rand(3, 2), ({"twice": torch.empty(3, 2)}, (torch.empty(3), torch.empty(3)))
     found = torch.compile(lambda x, out: f(x, out=out), fullgraph=True, backend="aot_eager")(x, out)
     assert_close((out[0]["twice"], found[1].high), (2 * x, x.amax(1)))
+    both = dynjit.value_and_grad(dynjit.function(x=2)(lambda x: x @ x), "x")
+    assert_close(torch.compile(both, fullgraph=True, backend="eager")(x).x_bar, 2 * x)
