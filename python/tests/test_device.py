@@ -87,7 +87,7 @@ def test_scratch_follows_each_call_and_not_the_largest_batch_and_steps(cupy, tap
         on_device = list(map(cupy.asarray, inputs))
         free = cupy.free_bytes()
         found = taped(*on_device)
-        assert free - cupy.free_bytes() < 100_000  # The tape of 300 by 300 steps would take over a megabyte.
+        assert free - cupy.free_bytes() < 200_000  # One block of 32 samples; 300 by 300 steps take 1.5 MB.
         assert_allclose(found.q_bar.get(), taped(*inputs).q_bar, rtol=1e-8)
 
 
