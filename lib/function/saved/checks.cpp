@@ -16,8 +16,9 @@ std::uint64_t replay_size(const ir::Program& program) {
   for (const ir::Node& node : graph.nodes) size += std::max(graph.regions[node.region].rows, 1);
   for (const ir::Region& region : graph.regions) size += region.rows;
   for (const ir::Action& action : graph.actions) size += action.operands.size();
-  for (const ir::Table& table : graph.tables) size += 1 + std::max<std::uint64_t>(table.width, table.numbers.size());
-  for (const ir::Array& array : program.arrays) size += array.width;
+  for (const ir::Table& table : graph.tables)
+    size += 1 + (table.kind == ir::Table::Kind::scratch ? table.width : table.numbers.size());
+  for (const ir::Array& array : program.arrays) size += array.table == ir::kNoTable ? array.width : 0;
   return size;
 }
 
