@@ -29,7 +29,7 @@ void check_names_a_file(const std::filesystem::path& path) {
 /// Saving replaces a file, so it must follow a link itself, and leave a device or a pipe alone.
 std::filesystem::path file_to_replace(const std::filesystem::path& path) {
   std::error_code error;
-  const std::filesystem::path target = std::filesystem::canonical(path, error);
+  std::filesystem::path target = std::filesystem::canonical(path, error);
   if (error) return path.has_parent_path() ? path : "." / path;
   if (!std::filesystem::is_regular_file(target, error))
     fail(Code::io, "'{}' is not a regular file; save to one, or write the function's bytes yourself", path.native());
