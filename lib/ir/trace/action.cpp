@@ -9,6 +9,8 @@ namespace {
 
 bool are_zeros(std::span<const Value> values) { return std::ranges::count(values, kZero) == std::ssize(values); }
 
+bool is_too_small(const Table& table, std::int64_t span) { return table.rows >= 0 && table.rows * table.width < span; }
+
 Action access(Action::Kind kind, const Address& at, const Grid& grid, std::span<const Value> data = {}) {
   Action action{.kind = kind, .operands = {at.row, at.column}, .table = at.table, .pitch = at.pitch, .grid = grid};
   action.operands.insert(action.operands.end(), data.begin(), data.end());
@@ -109,6 +111,7 @@ Value Graph::measure(TableId table) {
 }
 
 std::vector<Value> Graph::read(const Address& at, int count) {
+  if (is_too_small(tables[at.table], count)) return std::vector<Value>(count);
   const std::vector<double>& numbers = tables[at.table].numbers;
   const std::optional<std::int64_t> start = fixed_start(at);
   if (start && *start + count <= std::ssize(numbers)) {
@@ -131,7 +134,7 @@ void Graph::write_in(RegionId region, const Address& at, std::span<const Value> 
 }
 
 std::vector<Value> Graph::product(const Address& at, const Grid& matrix, std::span<const Value> x) {
-  if (are_zeros(x)) return std::vector<Value>(matrix.rows);
+  if (are_zeros(x) || is_too_small(tables[at.table], matrix.span())) return std::vector<Value>(matrix.rows);
   Action action = access(Action::Kind::product, at, matrix, x);
   action.outcomes = matrix.rows;
   return look_up(std::move(action));
