@@ -48,34 +48,35 @@ struct Grid {
   template <class Entry, int Spacing>
   struct Window {
     Entry* corner;
-    bool fits;
+    bool is_open;  // Otherwise reads give zeros, and writes do nothing.
     __device__ __forceinline__ Entry& operator()(int i, int j) const {
       return corner[(i * RowStep + j * ColumnStep) * Spacing];
     }
   };
 
   template <class Entry, int Spacing>
-  static __device__ __forceinline__ Window<Entry, Spacing> at(Table<Entry, Spacing> table, long long start) {
+  static __device__ __forceinline__ Window<Entry, Spacing> at(Table<Entry, Spacing> table, long long start,
+                                                              bool is_on) {
     const long long last = table.size - kSpan;
-    return {table.entries + (start < last ? start : last) * Spacing, last >= 0};
+    return {table.entries + (start < last ? start : last) * Spacing, is_on && last >= 0};
   }
 
   template <class Entries, class Values>
   static __device__ __forceinline__ void read(Share share, Entries entries, Values values) {
 #pragma unroll 1
-    for (int j = share.first; j < Columns; j += share.step) values[j] = entries.fits ? entries(0, j) : 0;
+    for (int j = share.first; j < Columns; j += share.step) values[j] = entries.is_open ? entries(0, j) : 0;
   }
 
   template <class Entries, class Values>
   static __device__ __forceinline__ void write(Share share, Entries entries, Values values) {
 #pragma unroll 1
-    for (int j = share.first; j < Columns && entries.fits; j += share.step) entries(0, j) = values[j];
+    for (int j = share.first; j < Columns && entries.is_open; j += share.step) entries(0, j) = values[j];
   }
 
   template <class Entries, class Values>
   static __device__ __forceinline__ void add(Share share, Entries entries, Values values) {
 #pragma unroll 1
-    for (int j = share.first; j < Columns && entries.fits; j += share.step) entries(0, j) += values[j];
+    for (int j = share.first; j < Columns && entries.is_open; j += share.step) entries(0, j) += values[j];
   }
 
   // y = M x. An item is a few rows, which read each of x once.
@@ -87,7 +88,7 @@ struct Grid {
       const int first = item * RowsAtOnce;
       real totals[RowsAtOnce] = {};
 #pragma unroll 4
-      for (int j = 0; j < (matrix.fits ? Columns : 0); ++j) {
+      for (int j = 0; j < (matrix.is_open ? Columns : 0); ++j) {
         const real factor = x[j];
 #pragma unroll
         for (int k = 0; k < RowsAtOnce; ++k)
@@ -104,7 +105,7 @@ struct Grid {
   template <class Entries, class A, class B>
   static __device__ __forceinline__ void outer(Share share, Entries matrix, A a, B b) {
 #pragma unroll 2
-    for (int at = share.first; at < (matrix.fits ? Rows * Columns : 0); at += share.step) {
+    for (int at = share.first; at < (matrix.is_open ? Rows * Columns : 0); at += share.step) {
       const int i = at / Columns, j = at % Columns;
       matrix(i, j) = fused(a[i], b[j], matrix(i, j));
     }

@@ -66,12 +66,23 @@ std::vector<std::string> names_of_sizes(const Signature& signature) {
 
 inline bool is_extent(std::int64_t extent) { return extent >= 0 && extent <= kLargestExtent; }
 
+/// A function may count and index with its floats, and an f32 is exact only so far.
+constexpr std::int64_t kLargestSizeOfFunction = std::int64_t{1} << 24;
+
+void check_long_size(const Signature& signature, int index, std::int64_t size) {
+  if (signature.algorithm != kFunctionAlgorithm) return;
+  fail(Code::limit_exceeded, "{}: {} is {}, past the limit of {}; call it on parts", signature.name(),
+       signature.size_name(index), size, kLargestSizeOfFunction);
+}
+
 /// The sizes that count, with 0 for the others.
 inline Sizes checked(const Runner& runner, Extents extents) {
   if (!is_extent(extents.batch) || !is_extent(extents.steps))
     refuse_extents(runner.signature(), extents.batch, extents.steps);
   if (runner.size_count() > 1) refuse_steps_alone(runner.signature());
-  return Extents{extents.batch, runner.size_count() > 0 ? extents.steps : 0};
+  if (runner.size_count() == 0) return Extents{extents.batch, 0};
+  if (extents.steps > kLargestSizeOfFunction) check_long_size(runner.signature(), 0, extents.steps);
+  return extents;
 }
 
 /// As for extents. A workspace serves every group, so its capacity has none.
@@ -80,6 +91,9 @@ inline Sizes checked_capacity(const Runner& runner, const Sizes& given) {
   bool in_range = is_extent(given.batch);
   for (int k = 0; k < runner.size_count(); ++k) in_range &= is_extent(sizes.named[k] = given.named[k]);
   if (!in_range) refuse_sizes(runner.signature(), given);
+  for (int k = 0; k < runner.size_count(); ++k) {
+    if (sizes.named[k] > kLargestSizeOfFunction) check_long_size(runner.signature(), k, sizes.named[k]);
+  }
   return sizes;
 }
 

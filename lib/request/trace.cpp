@@ -1,4 +1,5 @@
 #include "ir/passes/differentiate.hpp"
+#include "ir/passes/liveness.hpp"
 #include "ir/trace/parallel_for.hpp"
 #include "ir/trace/record.hpp"
 #include "request/parameters.hpp"
@@ -35,19 +36,26 @@ template std::vector<std::vector<double>> evaluate(const Request&, const std::ve
                                                    std::int64_t);
 
 ir::Program trace(const Request& request, ir::TraceOptions options) {
-  ir::TraceOptions first = options;
-  if (request.mode != Mode::plain) first.unroll_limit = std::max(options.unroll_limit, ir::kUnrollLimitOfDerivatives);
-  ir::Program program =
-      ir::record(request.primal_inputs, request.primal_outputs, first,
-                 [&](const std::vector<ir::Series<ir::Traced>>& inputs) { return evaluate(request, inputs, 1); });
-  if (request.mode == Mode::vjp)
-    return ir::differentiate(program, {ir::Derivative::Mode::reverse, request.kept, request.differentiated}, options);
-  if (request.mode == Mode::jvp) {
-    const std::vector<int> inputs = ir::indices(request.primal_inputs.size());
-    return ir::differentiate(program, {ir::Derivative::Mode::forward, inputs, request.kept}, options);
+  const auto primal = [&](std::size_t unroll_limit) {
+    return ir::record(request.primal_inputs, request.primal_outputs,
+                      {std::max(options.unroll_limit, unroll_limit), options.strands},
+                      [&](const std::vector<ir::Series<ir::Traced>>& inputs) { return evaluate(request, inputs, 1); });
+  };
+  if (request.mode == Mode::plain) {
+    ir::Program program = primal(0);
+    ir::keep_outputs(program, request.kept);
+    return program;
   }
-  ir::keep_outputs(program, request.kept);
-  return program;
+  using ir::Derivative;
+  const Derivative derivative =
+      request.mode == Mode::vjp
+          ? Derivative{Derivative::Mode::reverse, request.kept, request.differentiated}
+          : Derivative{Derivative::Mode::forward, ir::indices(request.primal_inputs.size()), request.kept};
+  ir::Program program = primal(ir::kUnrollLimitOfDerivatives);
+  const bool has_loops = std::ranges::any_of(ir::Liveness(program).loop_rows, std::ranges::size);
+  if (has_loops && ir::count_operations(program) <= options.unrolled_for_derivatives)
+    program = primal(ir::Graph::kMaxNodes);
+  return ir::differentiate(program, derivative, options);
 }
 
 }  // namespace dynjit::request

@@ -8,7 +8,7 @@
 
 namespace dynjit::cpu {
 
-inline constexpr ir::TraceOptions kTraceOptions{.unroll_limit = 4000};
+inline constexpr ir::TraceOptions kTraceOptions{.unroll_limit = 4000, .unrolled_for_derivatives = 500'000};
 
 /// Compiles an optimised program to machine code for this processor.
 std::shared_ptr<Runner> prepare(Signature signature, const ir::Program& program, Executor executor);

@@ -5,9 +5,9 @@
 
 namespace dynjit::ir {
 
-/// Zeros fold only in unrolled code, which is worth more to a derivative than to its function. So a program that is to
-/// be differentiated unrolls parallel loops up to this size.
-inline constexpr std::size_t kUnrollLimitOfDerivatives = 20000;
+/// A program that is to be differentiated unrolls its parallel loops up to this size at least, so that their zeros
+/// fold.
+inline constexpr std::size_t kUnrollLimitOfDerivatives = 4000;
 
 /// Inputs and outputs are counted from the first of each. The derivative takes all of the function's inputs, and then:
 ///   forward: a tangent for each of `inputs`, and gives one for each of `outputs`;

@@ -90,21 +90,45 @@ class Reversal : public Replay {
   /// A body that is replayed for its sweep has already written the tables that outlive it.
   void replay_action(const Action& action) override {
     const auto depth = [&](RegionId id) { return source_.regions[id].depth; };
+    if (action.kind == Action::Kind::product) return replay_product(action);
     if (!action.changes_table() || depth(source_.tables[action.table].home) >= depth(swept_))
       Replay::replay_action(action);
   }
 
-  /// Scans further inside are taped when the sweep gets to their parent.
+  /// The one kind of work that is taped and not done again: a long product costs far more than keeping its result.
+  void replay_product(const Action& action) {
+    constexpr int kFewestColumnsToTape = 16;
+    const RegionId region = source_.nodes[action.node].region;
+    const Region& scan = source_.regions[region];
+    const auto outcomes = layers_[0].values.begin() + action.outcome(0).node();
+    const auto row_in = [&](TableId tape) { return Address{tape, value(Value(scan.turn)), action.outcomes}; };
+    if (const auto tape = product_tapes_.find(action.node); tape != product_tapes_.end() && region == swept_) {
+      std::ranges::copy(graph_.read(row_in(tape->second), action.outcomes), outcomes);
+      return;
+    }
+    Replay::replay_action(action);
+    if (region == kTop || !is_being_taped(scan) || action.grid.columns < kFewestColumnsToTape) return;
+    if (counts_[scan.turns] * action.outcomes > Graph::kMaxTableValues / kFewestColumnsToTape) return;
+    const TableId tape = product_tapes_[action.node] = add_tape(scan, action.outcomes);
+    graph_.write(row_in(tape), {outcomes, outcomes + action.outcomes});
+  }
+
+  /// Scans further inside are taped when the sweep gets to their parent. One of a single turn needs no tape.
+  bool is_being_taped(const Region& scan) const { return scan.parent == swept_ && counts_[scan.turns] != 1; }
+
+  TableId add_tape(const Region& scan, int width) {
+    return graph_.add_table({.rows = counts_[scan.turns], .width = width, .home = regions_[swept_]});
+  }
+
   void begin_turn(RegionId id) override {
     const Region& scan = source_.regions[id];
-    const Count turns = counts_[scan.turns];
-    if (scan.parent != swept_ || turns == 1) return;
+    if (!is_being_taped(scan)) return;
     std::vector<Value> state;
     for (const Region::Carry& carry : scan.carries) {
       if (is_taped(scan, carry)) state.push_back(value(Value(carry.node)));
     }
     const int width = static_cast<int>(state.size());
-    Tape& tape = tapes_[id] = {graph_.add_table({.rows = turns, .width = width, .home = regions_[swept_]})};
+    Tape& tape = tapes_[id] = {add_tape(scan, width)};
     graph_.write({tape.table, graph_.turn(), width}, state);
     if (!scan.guarded) return;
     tape.turns_taken = graph_.carry(kZero);
@@ -307,7 +331,8 @@ class Reversal : public Replay {
   const Activity active_;
   std::vector<Tape> tapes_;              ///< By region.
   std::vector<TableId> adjoint_tables_;  ///< By table.
-  RegionId swept_ = kTop;                ///< The region whose replay for its sweep is the latest.
+  std::map<NodeId, TableId> product_tapes_;
+  RegionId swept_ = kTop;  ///< The region whose replay for its sweep is the latest.
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "ir/schedule/block_lowering.hpp"
+#include "ir/schedule/rolling.hpp"
 #include "ir/schedule/sharing.hpp"
 #include "support/fail.hpp"
 
@@ -106,18 +107,25 @@ class Lowering {
     return arrays;
   }
 
-  void lower_stretch(std::span<const NodeId> nodes, Statements& reversed) {
-    const std::vector<std::vector<Piece>> phases = partition(graph_, live_, nodes, options_);
+  void lower_stretch(std::span<const NodeId> stretch, Statements& reversed) {
+    std::vector nodes(stretch.begin(), stretch.end());
+    std::vector<Piece> repeated = has_products_ ? take_repeated_work(graph_, nodes) : std::vector<Piece>();
+    std::vector<std::vector<Piece>> phases = partition(graph_, live_, nodes, options_);
+    if (!repeated.empty()) phases.insert(phases.begin(), std::move(repeated));
     for (auto pieces = phases.rbegin(); pieces != phases.rend(); ++pieces) {
       Phase phase;
       for (const Piece& piece : *pieces) phase.push_back(blocks_.lower(piece));
+      if (has_products_) roll_repeated_work(phase);
       share_like_blocks(phase, options_.dtype);
       reversed.emplace_back(std::move(phase));
     }
   }
 
-  static void add_block(BlockWriter& writer, Statements& reversed) {
-    if (Block block = writer.finish(); block.length() > 0) reversed.emplace_back(Phase{std::move(block)});
+  void add_block(BlockWriter& writer, Statements& reversed) const {
+    Phase phase{writer.finish()};
+    if (phase[0].length() == 0) return;
+    if (has_products_) roll_repeated_work(phase);
+    reversed.emplace_back(std::move(phase));
   }
 
   void lower_action(const Action& action, Statements& reversed) {
@@ -201,10 +209,13 @@ class Lowering {
     const Address at = action.address();
     const auto fixed = [&](Value index) { return graph_.is_constant(index) ? whole_index(graph_.number(index)) : 0; };
     Transfer transfer{kind, at.table, fixed(at.row) * at.pitch + fixed(at.column), at.pitch, action.grid};
-    transfer.row = index_slot(at.row, gathering);
+    const RegionId region = graph_.nodes[action.node].region;
+    transfer.row_is_turn = region != kTop && at.row == Value(graph_.regions[region].turn);
+    if (!transfer.row_is_turn) transfer.row = index_slot(at.row, gathering);
     transfer.column = index_slot(at.column, gathering);
-    if (!action.changes_table()) return transfer;
-    const std::optional<Value> guard = guard_around(graph_.nodes[action.node].region, graph_.tables[at.table].home);
+    const Table& table = graph_.tables[at.table];
+    if (!action.changes_table() && (table.kind != Table::Kind::scratch || table.accumulates)) return transfer;
+    const std::optional<Value> guard = guard_around(region, table.home);
     if (guard) transfer.mask = homes_.of(*guard);
     return transfer;
   }
@@ -246,6 +257,7 @@ class Lowering {
   Homes homes_;
   BlockLowering blocks_;
   Schedule schedule_;
+  const bool has_products_ = std::ranges::count(graph_.actions, Action::Kind::product, &Action::kind) > 0;
 };
 
 }  // namespace

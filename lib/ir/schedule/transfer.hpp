@@ -42,13 +42,16 @@ struct Transfer {
   std::int64_t offset = 0;
   int pitch = 0;
   Grid grid;
+  bool row_is_turn = false;  ///< Of the repeat in whose body it is. That needs no slot, and is exact in any precision.
 
   // Slots of the arena. `values` and `factors` are the first of a run.
   int row = kNoSlot;
   int column = kNoSlot;
   int values = kNoSlot;
   int factors = kNoSlot;
-  int mask = kNoSlot;  ///< If there is one, the table changes only for the samples in which it is negative.
+  /// If there is one, the table changes only for the samples in which it is negative. The others need not be read
+  /// either, and may never have been written.
+  int mask = kNoSlot;
 
   bool multiplies() const { return kind == Kind::product || kind == Kind::outer; }
   /// Values moved or products taken; for a table that is cleared, in one row.

@@ -69,6 +69,9 @@ struct Region {
 struct TraceOptions {
   std::size_t unroll_limit = 0;  ///< A loop whose rows times body come to at most this many nodes is unrolled.
   bool strands = false;          ///< Whether to keep strands apart, so that they can run side by side.
+  /// Zeros fold and rows share work only in unrolled code, which is worth more to a derivative than to its function.
+  /// So an algorithm of at most this many operations is unrolled whole before it is differentiated.
+  std::int64_t unrolled_for_derivatives = 0;
 };
 
 class Graph {

@@ -4,6 +4,7 @@
 
 #include <cstring>
 #include <numeric>
+#include <utility>
 
 #include "backends/cpu/x86/block_compiler.hpp"
 
@@ -13,6 +14,8 @@ namespace {
 /// Outputs past this size will have left the caches before anyone reads them.
 constexpr std::int64_t kMostCachedBytes = std::int64_t{8} << 20;
 constexpr std::ptrdiff_t kShortestStreamedRow = 1024;
+/// The turns whose outer products are added together. Their operands should stay in the first-level cache.
+constexpr int kTurnsAtOnce = 13;
 
 std::size_t lines_for(std::size_t bytes) { return (bytes + sizeof(CacheLine) - 1) / sizeof(CacheLine); }
 
@@ -50,20 +53,23 @@ class LaneKernel::Builder {
         code_(code),
         prefetcher(schedule, lanes, map.row_pointers, code) {}
 
-  Body build(const ir::Body& body) {
+  Body build(const ir::Body& body, std::vector<Deferred>* deferred = nullptr) {
     Body built;
     for (const int array : body.reads)
       built.reads.push_back({array, schedule_.arrays[array].width, bytes(map_.arrays[array])});
     for (auto at = body.statements.begin(); at != body.statements.end();) {
       if (const auto* repeat = at->as<ir::Repeat>()) {
-        built.stages.push_back({Repeat{repeat->turns, repeat->backward, offset_of(repeat->guard),
-                                       offset_of(repeat->turn), build(repeat->body)}});
+        Repeat own{repeat->turns, repeat->backward, offset_of(repeat->guard), offset_of(repeat->turn)};
+        own.body = build(repeat->body, &own.deferred);
+        built.stages.emplace_back().work = std::move(own);
         ++at;
       } else if (const auto* transfer = at->as<ir::Transfer>()) {
-        built.stages.push_back({*transfer});
+        Stage& stage = built.stages.emplace_back();
+        stage.work = *transfer;
+        if (deferred != nullptr && can_defer(*transfer, body)) stage.work = deferred->emplace_back(defer(*transfer));
         ++at;
       } else {
-        built.stages.push_back({code_.begin_function()});
+        built.stages.emplace_back().work = code_.begin_function();
         for (; at != body.statements.end() && at->as<ir::Phase>() != nullptr; ++at) compile(*at->as<ir::Phase>());
         code_.end_function();
       }
@@ -77,6 +83,30 @@ class LaneKernel::Builder {
 
   std::optional<std::size_t> offset_of(int slot) const {
     return slot == ir::kNoSlot ? std::nullopt : std::optional(bytes(map_.arena + slot));
+  }
+
+  /// Nothing else in the repeat may touch the same entries, or the order of the sums would change.
+  bool can_defer(const ir::Transfer& outer, const ir::Body& body) const {
+    const auto is_fixed = [](const ir::Transfer& transfer) {
+      return transfer.kind != ir::Transfer::Kind::clear && !transfer.row_is_turn && transfer.row == ir::kNoSlot &&
+             transfer.column == ir::kNoSlot;
+    };
+    const ir::Table& table = schedule_.tables[outer.table].table;
+    const std::int64_t size = table.rows * table.width, end = outer.offset + outer.grid.span();
+    bool can = outer.kind == ir::Transfer::Kind::outer && is_fixed(outer) && outer.mask == ir::kNoSlot && end <= size;
+    if (!can) return false;
+    ir::for_each<ir::Transfer>(body, [&](const ir::Transfer& other) {
+      if (&other == &outer || other.table != outer.table) return;
+      const std::int64_t other_end = other.offset + other.grid.span();
+      can &= is_fixed(other) && other_end <= size && (other_end <= outer.offset || other.offset >= end);
+    });
+    return can;
+  }
+
+  Deferred defer(const ir::Transfer& outer) {
+    const std::int64_t pairs =
+        std::exchange(deferred_slots, deferred_slots + std::int64_t{kTurnsAtOnce} * pair_slots(outer.grid));
+    return {outer, bytes(pairs), bytes(schedule_.tables[outer.table].start.fixed + outer.offset)};
   }
 
   void compile(const ir::Phase& phase) {
@@ -109,6 +139,7 @@ class LaneKernel::Builder {
  public:
   Prefetcher prefetcher;
   int spill_slots = 0;
+  std::int64_t deferred_slots = 0;
 };
 
 /// One group's way through the kernel.
@@ -138,7 +169,8 @@ LaneKernel::LaneKernel(const ir::Schedule& schedule, Lanes lanes)
   std::copy(code_->constants().begin(), code_->constants().end(), reinterpret_cast<std::byte*>(constants_.data()));
   zero_offset_ = map.zero * slot_bytes;
   arena_offset_ = map.arena * slot_bytes;
-  tables_offset_ = (map.first_spill + builder.spill_slots) * slot_bytes;
+  pairs_offset_ = (map.first_spill + builder.spill_slots) * slot_bytes;
+  tables_offset_ = pairs_offset_ + builder.deferred_slots * slot_bytes;
 }
 
 LaneKernel::~LaneKernel() = default;
@@ -152,7 +184,8 @@ std::size_t LaneKernel::scratch_lines(const Sizes& sizes) const {
   return lines_for(tables_offset_ + static_cast<std::size_t>(std::min(slots, kMostSlots)) * lanes_.slot_bytes());
 }
 
-[[gnu::always_inline]] inline bool LaneKernel::run_body(const Body& body, std::int64_t row, const Pass& pass) const {
+[[gnu::always_inline]] inline bool LaneKernel::run_body(const Body& body, std::int64_t row, int waiting,
+                                                        const Pass& pass) const {
   if (pass.brake != nullptr && pass.brake->stops_this_pass()) return false;
   const Group& group = pass.group;
   const std::ptrdiff_t bytes = lanes_.value_bytes();
@@ -166,7 +199,13 @@ std::size_t LaneKernel::scratch_lines(const Sizes& sizes) const {
     if (const Code* code = std::get_if<Code>(&stage.work)) {
       (*code)(pass.scratch, code_->tables().data(), reinterpret_cast<const std::byte*>(constants_.data()));
     } else if (const auto* transfer = std::get_if<ir::Transfer>(&stage.work)) {
-      routines_.run(*transfer, tables_[transfer->table], group);
+      routines_.run(*transfer, tables_[transfer->table], group, row);
+    } else if (const auto* deferred = std::get_if<Deferred>(&stage.work)) {
+      const ir::Transfer& outer = deferred->outer;
+      const std::size_t slot = lanes_.slot_bytes();
+      std::byte* const pair = pass.scratch + pairs_offset_ + deferred->pairs + slot * waiting * pair_slots(outer.grid);
+      std::memcpy(pair, group.arena + outer.values * slot, outer.grid.rows * slot);
+      std::memcpy(pair + outer.grid.rows * slot, group.arena + outer.factors * slot, outer.grid.columns * slot);
     } else if (!run_repeat(std::get<Repeat>(stage.work), pass)) {
       return false;
     }
@@ -185,12 +224,22 @@ std::size_t LaneKernel::scratch_lines(const Sizes& sizes) const {
 
 bool LaneKernel::run_repeat(const Repeat& repeat, const Pass& pass) const {
   const std::int64_t turns = pass.group.batch.sizes.of(repeat.turns);
+  int waiting = 0;
+  const auto add_waiting = [&] {
+    for (const Deferred& deferred : repeat.deferred) {
+      routines_.add_outer_products(pass.group.tables + deferred.matrix, deferred.outer.grid,
+                                   pass.scratch + pairs_offset_ + deferred.pairs, waiting);
+    }
+    waiting = 0;
+  };
   for (std::int64_t done = 0; done < turns; ++done) {
     if (repeat.guard && !routines_.any_negative(pass.scratch + *repeat.guard)) break;
     const std::int64_t turn = repeat.backward ? turns - 1 - done : done;
     if (repeat.turn) routines_.fill(pass.scratch + *repeat.turn, turn);
-    if (!run_body(repeat.body, turn, pass)) return false;
+    if (!run_body(repeat.body, turn, waiting, pass)) return false;
+    if (++waiting == kTurnsAtOnce) add_waiting();
   }
+  if (waiting > 0) add_waiting();
   return true;
 }
 
@@ -210,7 +259,7 @@ void LaneKernel::run(const Batch& batch, std::int64_t first, std::int64_t end, C
           static_cast<std::byte*>(batch.outputs[k].data) + group.first * batch.outputs[k].stride * lanes_.value_bytes();
       std::memcpy(scratch + row_pointers_offset_ + k * sizeof start, &start, sizeof start);
     }
-    if (!run_body(top_, 0, pass)) break;
+    if (!run_body(top_, 0, 0, pass)) break;
   }
   if (pass.is_large) _mm_sfence();
 }

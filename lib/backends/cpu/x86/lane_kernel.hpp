@@ -49,18 +49,25 @@ class LaneKernel {
     std::vector<Stage> stages;
     std::vector<Write> writes;
   };
+  /// An outer product whose operands are put aside, so that several turns pass over the matrix at once.
+  struct Deferred {
+    ir::Transfer outer;
+    std::size_t pairs;   ///< From the first of all pairs.
+    std::size_t matrix;  ///< From the start of the tables.
+  };
   struct Repeat {
     ir::Count turns;
     bool backward;
     std::optional<std::size_t> guard, turn;
     Body body;
+    std::vector<Deferred> deferred;  ///< Of its body's stages.
   };
   struct Stage {
-    std::variant<Code, ir::Transfer, Repeat> work;
+    std::variant<Code, ir::Transfer, Deferred, Repeat> work;
   };
 
-  /// Both are false if the brake stopped them.
-  bool run_body(const Body& body, std::int64_t row, const Pass& pass) const;
+  /// Both are false if the brake stopped them. `waiting` counts the turns whose outer products are put aside.
+  bool run_body(const Body& body, std::int64_t row, int waiting, const Pass& pass) const;
   bool run_repeat(const Repeat& repeat, const Pass& pass) const;
 
   Lanes lanes_;
@@ -75,6 +82,7 @@ class LaneKernel {
   std::size_t row_pointers_offset_ = 0;
   std::size_t zero_offset_ = 0;
   std::size_t arena_offset_ = 0;
+  std::size_t pairs_offset_ = 0;
   std::size_t tables_offset_ = 0;  ///< The scratch tables follow all other slots.
   ir::Amount table_slots_;
   std::int64_t most_cached_samples_ = 0;

@@ -2,10 +2,8 @@
 // templates under it; vectors pass by reference so that no call depends on that set.
 #pragma once
 
-#include <array>
-
 #include "backends/cpu/x86/tile.hpp"
-#include "ir/trace/action.hpp"
+#include "backends/cpu/x86/transfers.hpp"
 
 #define DYNJIT_FUSED_AVX2 __attribute__((target("avx2,fma")))
 #define DYNJIT_FUSED_AVX512 __attribute__((target("avx2,fma,avx512f,avx512dq,avx512bw,avx512vl")))
@@ -43,11 +41,15 @@ DYNJIT_FUSED_AVX512 inline void add_product(const SlotOf<double, 8>& a, const Sl
   total = _mm512_fmadd_pd(a, b, total);
 }
 
-/// Copies a slot, or puts a number in every lane. Taking zero away changes no number, not even -0.
-template <class Entry, class Slot>
-DYNJIT_INLINE inline void spread(const Entry& entry, Slot& slot) {
-  slot = entry - Slot{};
+// Copies a slot, or puts a number in every lane.
+template <class Slot>
+DYNJIT_INLINE inline void spread(const Slot& entry, Slot& slot) {
+  slot = entry;
 }
+DYNJIT_FUSED_AVX2 inline void spread(const float& entry, SlotOf<float, 8>& slot) { slot = _mm256_set1_ps(entry); }
+DYNJIT_FUSED_AVX2 inline void spread(const double& entry, SlotOf<double, 4>& slot) { slot = _mm256_set1_pd(entry); }
+DYNJIT_FUSED_AVX512 inline void spread(const float& entry, SlotOf<float, 16>& slot) { slot = _mm512_set1_ps(entry); }
+DYNJIT_FUSED_AVX512 inline void spread(const double& entry, SlotOf<double, 8>& slot) { slot = _mm512_set1_pd(entry); }
 
 /// `Rows` rows of y = M x. Each has a register, so that their FMAs do not wait for each other.
 template <int Rows, class Entry, class Slot>
@@ -88,6 +90,40 @@ DYNJIT_INLINE inline void add_outer_product(Slot* matrix, ir::Grid grid, const S
 #pragma GCC unroll 4
     for (int j = 0; j < grid.columns; ++j, entry += grid.column_step) add_product(factor, b[j], *entry);
   }
+}
+
+/// A tile of M += a b^T for each of `count` pairs in turn. Each entry is loaded and stored once for all of them.
+template <int Rows, int Columns, class Slot>
+DYNJIT_INLINE inline void add_to_tile(Slot* corner, const ir::Grid& grid, const Slot* a, const Slot* b, int count) {
+  Slot totals[Rows][Columns];
+  const auto for_each_entry = [](auto visit) DYNJIT_INLINE {
+    unrolled<Rows>([&](auto i) DYNJIT_INLINE { unrolled<Columns>([&](auto j) DYNJIT_INLINE { visit(i, j); }); });
+  };
+  const std::ptrdiff_t row_step = grid.row_step, column_step = grid.column_step, pair = pair_slots(grid);
+  for_each_entry([&](auto i, auto j) DYNJIT_INLINE { totals[i][j] = corner[i * row_step + j * column_step]; });
+  for (int k = 0; k < count; ++k, a += pair, b += pair) {
+    Slot columns[Columns];
+    unrolled<Columns>([&](auto j) DYNJIT_INLINE { columns[j] = b[j]; });
+    for_each_entry([&](auto i, auto j) DYNJIT_INLINE { add_product(a[i], columns[j], totals[i][j]); });
+  }
+  for_each_entry([&](auto i, auto j) DYNJIT_INLINE { corner[i * row_step + j * column_step] = totals[i][j]; });
+}
+
+/// The same bits as `add_outer_product` for each pair in turn. A pair is a and then b.
+template <class Slot>
+DYNJIT_INLINE inline void add_outer_products(Slot* matrix, const ir::Grid& grid, const Slot* pairs, int count) {
+  constexpr int kRows = 4, kColumns = 3;  // With the operands, that fills 16 registers.
+  const auto add_rows = [&]<int Rows>(std::ptrdiff_t i) DYNJIT_INLINE {
+    Slot* const row = matrix + i * grid.row_step;
+    const Slot* const b = pairs + grid.rows;
+    std::ptrdiff_t j = 0;
+    for (; j + kColumns <= grid.columns; j += kColumns)
+      add_to_tile<Rows, kColumns>(row + j * grid.column_step, grid, pairs + i, b + j, count);
+    for (; j < grid.columns; ++j) add_to_tile<Rows, 1>(row + j * grid.column_step, grid, pairs + i, b + j, count);
+  };
+  std::ptrdiff_t i = 0;
+  for (; i + kRows <= grid.rows; i += kRows) add_rows.template operator()<kRows>(i);
+  for (; i < grid.rows; ++i) add_rows.template operator()<1>(i);
 }
 
 }  // namespace dynjit::cpu

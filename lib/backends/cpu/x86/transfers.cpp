@@ -15,12 +15,13 @@ using ir::Transfer;
 template <class T, int Lanes>
 class LaneTransfer {
  public:
-  LaneTransfer(const Transfer& transfer, const LaneTable& table, const Group& group)
+  LaneTransfer(const Transfer& transfer, const LaneTable& table, const Group& group, std::int64_t turn)
       : transfer_(transfer),
         grid_(transfer.grid),
         table_(table),
         group_(group),
         size_(group.batch.sizes.of(table.rows) * table.width),
+        offset_(transfer.offset + (transfer.row_is_turn ? turn * transfer.pitch : 0)),
         values_(slot(transfer.values)),
         factors_(slot(transfer.factors)) {
     if (table.kind == ir::Table::Kind::scratch) {
@@ -58,21 +59,25 @@ class LaneTransfer {
     return index == ir::kNoSlot ? nullptr : reinterpret_cast<T*>(group_.arena) + std::ptrdiff_t{index} * Lanes;
   }
 
-  bool is_on(int lane) const { return transfer_.mask == ir::kNoSlot || slot(transfer_.mask)[lane] < 0; }
+  /// Reading for a lane that is off does no harm, and keeps to whole slots.
+  bool is_masked() const {
+    return transfer_.mask != ir::kNoSlot &&
+           (transfer_.kind == Transfer::Kind::write || transfer_.kind == Transfer::Kind::outer);
+  }
+  bool is_on(int lane) const { return !is_masked() || slot(transfer_.mask)[lane] < 0; }
 
   bool lanes_agree() const {
     bool agree = Lanes == 1 || lane_stride_ == 0;
     for (const int index : {transfer_.row, transfer_.column}) {
       for (int lane = 1; index != ir::kNoSlot && lane < Lanes; ++lane) agree &= slot(index)[lane] == slot(index)[0];
     }
-    for (int lane = 0; transfer_.mask != ir::kNoSlot && lane < Lanes; ++lane) agree &= is_on(lane);
+    for (int lane = 0; is_masked() && lane < Lanes; ++lane) agree &= is_on(lane);
     return agree;
   }
 
   std::int64_t start(int lane) const {
     const auto index = [&](int at) { return at == ir::kNoSlot ? 0 : ir::whole_index(slot(at)[lane]); };
-    return std::min(transfer_.offset + index(transfer_.row) * transfer_.pitch + index(transfer_.column),
-                    size_ - grid_.span());
+    return std::min(offset_ + index(transfer_.row) * transfer_.pitch + index(transfer_.column), size_ - grid_.span());
   }
 
   /// An entry is a slot, or one number for all lanes.
@@ -120,6 +125,7 @@ class LaneTransfer {
   const LaneTable& table_;
   const Group& group_;
   std::int64_t size_;
+  std::int64_t offset_;
   T* values_;
   const T* factors_;
   const T* entries_ = nullptr;
@@ -130,22 +136,36 @@ class LaneTransfer {
 // One entry point for each instruction set, under which all the above is inlined.
 template <class T, int Lanes>
 [[gnu::flatten]] DYNJIT_FUSED_AVX2 void transfer_with_avx2(const Transfer& transfer, const LaneTable& table,
-                                                           const Group& group) {
-  LaneTransfer<T, Lanes>(transfer, table, group).run();
+                                                           const Group& group, std::int64_t turn) {
+  LaneTransfer<T, Lanes>(transfer, table, group, turn).run();
 }
 
 template <class T, int Lanes>
 [[gnu::flatten]] DYNJIT_FUSED_AVX512 void transfer_with_avx512(const Transfer& transfer, const LaneTable& table,
-                                                               const Group& group) {
-  LaneTransfer<T, Lanes>(transfer, table, group).run();
+                                                               const Group& group, std::int64_t turn) {
+  LaneTransfer<T, Lanes>(transfer, table, group, turn).run();
+}
+
+template <class Slot>
+[[gnu::flatten]] DYNJIT_FUSED_AVX2 void outer_products_with_avx2(std::byte* matrix, const ir::Grid& grid,
+                                                                 const std::byte* pairs, int count) {
+  add_outer_products(reinterpret_cast<Slot*>(matrix), grid, reinterpret_cast<const Slot*>(pairs), count);
+}
+
+template <class Slot>
+[[gnu::flatten]] DYNJIT_FUSED_AVX512 void outer_products_with_avx512(std::byte* matrix, const ir::Grid& grid,
+                                                                     const std::byte* pairs, int count) {
+  add_outer_products(reinterpret_cast<Slot*>(matrix), grid, reinterpret_cast<const Slot*>(pairs), count);
 }
 
 template <class T, int Lanes>
 void use_routines(TransferRoutines& routines) {
   if constexpr (Lanes * sizeof(T) == kLineBytes) {
     routines.run = transfer_with_avx512<T, Lanes>;
+    routines.add_outer_products = outer_products_with_avx512<SlotOf<T, Lanes>>;
   } else {
     routines.run = transfer_with_avx2<T, Lanes>;
+    routines.add_outer_products = outer_products_with_avx2<SlotOf<T, Lanes>>;
   }
   routines.any_negative = [](const std::byte* slot) {
     const T* const lanes = reinterpret_cast<const T*>(slot);

@@ -29,10 +29,15 @@ struct LaneTable {
   std::vector<std::byte> numbers;  ///< Of a constant, in the kernel's precision.
 };
 
+/// The slots between the operands of outer products that wait to be added. An odd number spreads them over the cache.
+inline int pair_slots(const ir::Grid& grid) { return (grid.rows + grid.columns) | 1; }
+
 struct TransferRoutines {
   explicit TransferRoutines(Lanes lanes);
 
-  void (*run)(const ir::Transfer& transfer, const LaneTable& table, const Group& group);
+  void (*run)(const ir::Transfer& transfer, const LaneTable& table, const Group& group, std::int64_t turn);
+  /// Adds `count` outer products to the same place of a table. Each one's `values` and `factors` lie in `pairs`.
+  void (*add_outer_products)(std::byte* matrix, const ir::Grid& grid, const std::byte* pairs, int count);
   /// Whether the slot is negative in some lane.
   bool (*any_negative)(const std::byte* slot);
   void (*fill)(std::byte* slot, std::int64_t number);

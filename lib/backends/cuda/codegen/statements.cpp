@@ -93,8 +93,8 @@ void StatementWriter::write_repeat(const ir::Repeat& repeat) {
     text_.line("if (!({})) break;",
                samples_ > 0 ? fmt::format("in_any_sample(worker, [&] {{ return {}; }})", test) : test);
   }
+  text_.line("const long long step = {};", step_in(repeat, "pass"));
   if (has_arrays || repeat.turn != ir::kNoSlot) {
-    text_.line("const long long step = {};", step_in(repeat, "pass"));
     if (has_arrays) arrays_.begin_turn(repeat);
     if (repeat.turn != ir::kNoSlot) text_.line("if (share.first == 0) DJ_SLOT({}) = step;", repeat.turn);
     barrier();
@@ -138,13 +138,15 @@ void StatementWriter::write_transfer(const Transfer& transfer) {
       operands = slots(transfer.values, grid.rows) + ", " + slots(transfer.factors, grid.columns);
   }
   std::string start = fmt::format("{}LL", transfer.offset);
+  if (transfer.row_is_turn) start += fmt::format(" + step * {}", transfer.pitch);
   if (transfer.row != ir::kNoSlot)
     start += fmt::format(" + whole_index(DJ_SLOT({})) * {}", transfer.row, transfer.pitch);
   if (transfer.column != ir::kNoSlot) start += fmt::format(" + whole_index(DJ_SLOT({}))", transfer.column);
-  text_.line("if (share.first < share.step{}) {{",
-             transfer.mask == ir::kNoSlot ? "" : fmt::format(" && DJ_SLOT({}) < 0", transfer.mask));
+  const std::string is_on = transfer.mask == ir::kNoSlot ? "true" : fmt::format("DJ_SLOT({}) < 0", transfer.mask);
+  text_.line("if (share.first < share.step) {{");
   text_.line("using Entries = Grid<{}, {}, {}, {}>;", grid.rows, grid.columns, grid.row_step, grid.column_step);
-  text_.line("Entries::{}(share, Entries::at({}, {}), {});", routine, table_text(transfer.table), start, operands);
+  text_.line("Entries::{}(share, Entries::at({}, {}, {}), {});", routine, table_text(transfer.table), start, is_on,
+             operands);
   text_.line("}}");
 }
 
