@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
-"""Sampling MPC (MPPI) brings the arm's tool to a target. Each control step is one batch of rollouts."""
+"""Sampling MPC (MPPI) brings the arm's tool to a target. One function draws a plan, rolls it out and scores it."""
 
 import argparse
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
@@ -25,39 +26,47 @@ NEAR = 0.15  # m. Closer than this the noise shrinks, so that the tool settles.
 TEMPERATURE = 0.15  # As a share of the spread of the costs.
 
 
+# The controller plans the torque beyond gravity compensation, so its rollouts have no gravity.
+MODEL = dynjit.load(ARM, gravity=[0, 0, 0])
+SPLINE = np.array([np.interp(range(HORIZON), np.linspace(0, HORIZON - 1, KNOTS), unit) for unit in np.eye(KNOTS)]).T
+
+
+def distance_to(target: Array, q: Array) -> Any:
+    return np.linalg.norm(MODEL.frame_pose(q, frames="tool").position[0] - target)
+
+
+@dynjit.function(q=7, v=7, plan=(HORIZON, 7), target=3, seed=(), sample=())
+def try_a_change(q: Array, v: Array, plan: Array, target: Array, seed: Any, sample: Any) -> tuple[Any, Array]:
+    """The cost of the plan with one random change, and that change at the knots."""
+    noise = NOISE * np.clip(distance_to(target, q) / NEAR, 0.1, 1)
+    # Drawing accelerations gives the light wrist and the heavy shoulder each a torque of their own scale.
+    change = noise * dynjit.random_normal(seed, sample, (KNOTS, 7)) @ MODEL.mass_matrix(q)
+
+    def step(state: tuple[Array, Array, Any], row: tuple[Array, Array]) -> tuple[tuple[Array, Array, Any], None]:
+        (q, v, total), (torque, blend) = state, row
+        q, v = MODEL.step(q, v, torque + blend @ change, DT)
+        past_limits = np.abs(q - np.clip(q, MODEL.lower, MODEL.upper)).sum()
+        return (q, v, total + distance_to(target, q) + 10 * past_limits + 0.02 * v @ v), None
+
+    (q, v, total), _ = dynjit.scan(step, (q, v, 0.0), (plan, SPLINE))
+    return total / HORIZON + 0.02 * v @ v, change
+
+
 class Controller:
-    """Plans the torque beyond gravity compensation, so its rollouts have no gravity."""
-
     def __init__(self, target: Array, seed: int) -> None:
-        self.model = dynjit.load(ARM, gravity=[0, 0, 0])
         self.target = target
-        self.limits = np.array([(joint.lower, joint.upper) for joint in self.model.joints]).T
-        self.plan = np.zeros((HORIZON, self.model.nv))
-        self.rng = np.random.default_rng(seed)
-        steps, knots = np.arange(HORIZON), np.linspace(0, HORIZON - 1, KNOTS)
-        self.spline = np.array([np.interp(steps, knots, unit) for unit in np.eye(KNOTS)]).T
-
-    def costs(self, q: Array, v: Array, plans: Array) -> Array:
-        # q, v and dt have no batch axis, so all the rollouts share them.
-        q_path, v_path = self.model.rollout(q, v, plans, DT)
-        tool = self.model.frame_pose(q_path, frames="tool").position[..., 0, :]
-        distance = np.linalg.norm(tool - self.target, axis=-1)
-        past_limits = np.abs(q_path - np.clip(q_path, *self.limits)).sum(axis=-1)
-        effort = (v_path**2).sum(axis=-1)
-        total: Array = (distance + 10 * past_limits + 0.02 * effort).mean(axis=-1) + 0.02 * effort[:, -1]
-        return total
+        self.seed = seed
+        self.samples = np.arange(SAMPLES, dtype=np.float64)
+        self.plan = np.zeros((HORIZON, MODEL.nv))
 
     def torque(self, q: Array, v: Array) -> Array:
-        distance = np.linalg.norm(self.model.frame_pose(q, frames="tool").position[0] - self.target)
-        noise = NOISE * np.clip(distance / NEAR, 0.1, 1)
-        # Drawing accelerations gives the light wrist and the heavy shoulder each a torque of their own scale.
-        accelerations = self.spline @ self.rng.normal(0, noise, (SAMPLES, KNOTS, self.model.nv))
-        plans = self.plan + accelerations @ self.model.mass_matrix(q)
-        costs = self.costs(q, v, plans)
+        # Only the samples' numbers have a batch axis, so all the rollouts share the rest.
+        costs, changes = try_a_change(q, v, self.plan, self.target, self.seed, self.samples)
+        self.samples += SAMPLES  # New numbers give new noise.
         excess = costs - costs.min()
-        weights = np.exp(-excess / (TEMPERATURE * np.median(excess)))
-        best: Array = np.tensordot(weights / weights.sum(), plans, axes=1)
-        self.plan = np.vstack([best[1:], np.zeros(self.model.nv)])
+        weights = np.exp(-excess / (TEMPERATURE * np.partition(excess, SAMPLES // 2)[SAMPLES // 2]))
+        best: Array = self.plan + SPLINE @ (weights @ changes.reshape(SAMPLES, -1) / weights.sum()).reshape(KNOTS, -1)
+        self.plan = np.concatenate([best[1:], np.zeros((1, MODEL.nv))])
         return np.asarray(best[0])
 
 

@@ -24,6 +24,12 @@ def test_mppi_brings_the_tool_to_rest_at_the_target(tmp_path):
     assert printed["last speed"][0] < 0.1
 
 
+def test_the_policy_learns_to_reach_targets_that_it_has_not_seen(tmp_path):
+    printed = run_example("train_policy.py", tmp_path, "--iterations", 300)
+    assert printed["median miss before training"][0] > 200
+    assert printed["median miss after training"][0] < 40
+
+
 def test_the_payload_is_found_and_explains_the_torques(tmp_path):
     printed = run_example("identify_payload.py", tmp_path, "--mass", 2.2, "--center", -0.04, 0.01, 0.1)
     assert printed["mass"] == pytest.approx([2.2], abs=0.005)
