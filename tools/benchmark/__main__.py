@@ -16,7 +16,7 @@ import plot
 import robots
 from machine import BenchmarkError, say
 from part import Part, Run
-from parts import chain, compiling, counts, gpu, hessian, python_calls, scaling, speed, start, threads
+from parts import chain, compiling, counts, functions, gpu, hessian, python_calls, scaling, speed, start, threads
 from peers import COMPILERS
 from tables import SHORT_NAMES, Report
 from timing import Bench, Record
@@ -29,6 +29,7 @@ PARTS = {
     "hessian": Part(hessian.measure, hessian.report),
     "start": Part(start.measure, start.report),
     "scaling": Part(scaling.measure, scaling.report),
+    "functions": Part(functions.measure, functions.report),
     "python": Part(python_calls.measure, python_calls.report),
     "gpu": Part(gpu.measure, gpu.report),
     "chain": Part(chain.measure, chain.report),
