@@ -31,14 +31,14 @@ inline constexpr std::array<JointTraits, 7> kJointTraits = {{{"revolute", 1, 1, 
                                                              {"spherical", 4, 3, false}}};
 
 struct Flaw {
-  Place place;
+  Location place;
   std::string cause;
   std::string remedy;
 };
 
 struct LinkEntry {
   std::string name;
-  Place place;
+  Location place;
   /// Set if no real body has its inertial. Whether that matters depends on the links that it is fixed to.
   std::optional<Flaw> unphysical;
 
@@ -48,7 +48,7 @@ struct LinkEntry {
 
 struct JointEntry {
   std::string name;
-  Place place;
+  Location place;
   JointType type = JointType::fixed;
   double lower = -std::numeric_limits<double>::infinity();
   double upper = std::numeric_limits<double>::infinity();

@@ -5,7 +5,7 @@
 
 namespace dynjit::model {
 
-void Report::raise(Code code, const Place& place, std::string_view message) const {
+void Report::raise(Code code, const Location& place, std::string_view message) const {
   throw Error(code, located(place, message));
 }
 
@@ -28,7 +28,7 @@ std::vector<std::string> Report::warnings() const {
   return all;
 }
 
-std::string Report::located(const Place& place, std::string_view message) const {
+std::string Report::located(const Location& place, std::string_view message) const {
   std::string text = source_;
   if (place.line > 0) text += fmt::format(":{}", place.line);
   if (!place.subject.empty()) text.append(": ").append(place.subject);

@@ -10,7 +10,7 @@
 
 namespace dynjit::model {
 
-struct Place {
+struct Location {
   int line = 0;         ///< 0 for the file as a whole.
   std::string subject;  ///< Such as "link 'forearm'"; may be empty.
 };
@@ -26,17 +26,17 @@ class Report {
   explicit Report(std::string_view source) : source_(source) {}
 
   template <class... Args>
-  [[noreturn]] void refuse(const Place& place, fmt::format_string<Args...> format, Args&&... args) const {
+  [[noreturn]] void refuse(const Location& place, fmt::format_string<Args...> format, Args&&... args) const {
     raise(Code::invalid_model, place, fmt::format(format, std::forward<Args>(args)...));
   }
 
   template <class... Args>
-  void warn(const Place& place, fmt::format_string<Args...> format, Args&&... args) {
+  void warn(const Location& place, fmt::format_string<Args...> format, Args&&... args) {
     add_warning(located(place, fmt::format(format, std::forward<Args>(args)...)));
   }
 
   template <class... Args>
-  void defect(const Place& place, std::string_view outcome, fmt::format_string<Args...> format, Args&&... args) {
+  void defect(const Location& place, std::string_view outcome, fmt::format_string<Args...> format, Args&&... args) {
     add_defect(located(place, fmt::format(format, std::forward<Args>(args)...)), outcome);
   }
 
@@ -53,13 +53,13 @@ class Report {
 
   const std::optional<Defect>& first_defect() const { return first_defect_; }
 
-  [[noreturn]] void raise(Code code, const Place& place, std::string_view message) const;
+  [[noreturn]] void raise(Code code, const Location& place, std::string_view message) const;
   void add_warning(std::string located_message);
   std::vector<std::string> warnings() const;
 
  private:
   void add_defect(std::string located_message, std::string_view outcome);
-  std::string located(const Place& place, std::string_view message) const;
+  std::string located(const Location& place, std::string_view message) const;
 
   std::string source_;
   std::vector<std::string> warnings_;

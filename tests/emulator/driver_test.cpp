@@ -79,7 +79,7 @@ TEST_CASE("a destroyed stream's handle comes back while its work is pending") {
 }
 
 TEST_CASE("another device's memory is known as such, and reachable only with peer access") {
-  using enum cuda::MemoryPlace::Kind;
+  using enum cuda::MemoryOwner::Kind;
   const auto place_of = [](CUdeviceptr address) {
     const auto [kind, ordinal, reachable] = cuda::locate_memory(reinterpret_cast<void*>(address));
     return std::tuple(kind, ordinal, reachable);

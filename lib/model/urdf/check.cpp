@@ -249,7 +249,7 @@ UrdfJoint checked_joint(const Element& unnamed, const ModelOptions& options) {
   return entry;
 }
 
-void check_count(std::size_t count, std::size_t limit, std::string_view what, const Place& place,
+void check_count(std::size_t count, std::size_t limit, std::string_view what, const Location& place,
                  const Report& report) {
   if (count <= limit) return;
   report.raise(Code::limit_exceeded, place,

@@ -27,7 +27,7 @@ class NameIndex {
     }
   }
 
-  int find(std::string_view name, std::string_view role, const Place& place) const {
+  int find(std::string_view name, std::string_view role, const Location& place) const {
     if (const auto found = indices_.find(name); found != indices_.end()) return found->second;
     if (++misses_ > kMissesWithAdvice) {
       report_.refuse(place, "<{0}> names an unknown {1} {2}. Correct the name, or add that {1}", role, what_,
@@ -76,7 +76,7 @@ void attach_links(UrdfFile& robot, const Report& report) {
     }
     int& parent_joint = robot.links[joint.child].parent_joint;
     if (parent_joint != kNone) {
-      const Place& other = robot.joints[parent_joint].place;
+      const Location& other = robot.joints[parent_joint].place;
       report.refuse(joint.place, "link {} is already the child of {} on line {}. {}", in_quotes(joint.child_name),
                     other.subject, other.line, kLoopRemedy);
     }
@@ -90,7 +90,7 @@ int find_root(const UrdfFile& robot, const Report& report) {
   for (int l = 0; l < std::ssize(robot.links); ++l) {
     if (robot.links[l].parent_joint != kNone) continue;
     if (root != kNone) {
-      const Place& first = robot.links[root].place;
+      const Location& first = robot.links[root].place;
       report.refuse(robot.links[l].place,
                     "no joint has it as a child, nor {} on line {}, and a robot has one root. Connect them with a "
                     "joint (fixed or floating will do), or remove one",

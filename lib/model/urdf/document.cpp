@@ -39,7 +39,7 @@ std::string_view explanation_of(tinyxml2::XMLError error) {
 
 void check_is_robot(const tinyxml2::XMLElement& root, Report& report) {
   const std::string_view name = root.Name();
-  const Place place{root.GetLineNum()};
+  const Location place{root.GetLineNum()};
   if (name == "mujoco" || name == "mujocoinclude") {
     report.refuse(place, "this is an MJCF (MuJoCo) model, not a URDF. Load the robot's URDF, or convert this to one");
   }

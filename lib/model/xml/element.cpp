@@ -131,7 +131,7 @@ Element Element::required_child(const char* tag, std::string_view example) const
 void Element::check_children(Words expected, Words misplaced) const {
   for (const auto* node = xml_->FirstChild(); node != nullptr; node = node->NextSibling()) {
     std::string_view value = node->Value();
-    const Place place{node->GetLineNum(), subject_};
+    const Location place{node->GetLineNum(), subject_};
     if (node->ToElement() == nullptr) {
       if (!is_placeholder(expand_references(value))) continue;
       report_->defect(place, kIgnored,

@@ -34,7 +34,7 @@ class Element {
       : xml_(&xml), subject_(std::move(subject)), report_(&report) {}
 
   std::string_view tag() const { return xml_->Name(); }
-  Place place() const { return {xml_->GetLineNum(), subject_}; }
+  Location place() const { return {xml_->GetLineNum(), subject_}; }
   Element about(std::string subject) const { return {*xml_, std::move(subject), *report_}; }
 
   template <class... Args>

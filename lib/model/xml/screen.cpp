@@ -31,7 +31,7 @@ class MarkupScreen {
   int stray_closing_line() const { return stray_closing_line_; }
 
  private:
-  Place place_of(std::size_t at) const {
+  Location place_of(std::size_t at) const {
     return {static_cast<int>(std::count(text_.data(), text_.data() + at, '\n')) + 1};
   }
 

@@ -36,8 +36,8 @@ bool count_serial_loads(const ir::Body& body, const Plan& plan, int& waits) {
 }  // namespace
 
 Counts counts_of(const ir::Program& program, const Plan& plan) {
-  const int samples = plan.placement.samples;
-  Counts counts{.operations = ir::count_operations(program), .rung = plan.placement.rung, .last_rung = last_rung()};
+  const int samples = plan.footprint.samples;
+  Counts counts{.operations = ir::count_operations(program), .rung = plan.footprint.rung, .last_rung = last_rung()};
   const ir::Body& top = plan.schedule.top;
   count_serial_loads(top, plan, counts.serial_loads);
   for_each_body(plan.schedule, [&](const ir::Body&) { ++counts.barriers; });

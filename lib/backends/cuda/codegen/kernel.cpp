@@ -15,7 +15,7 @@ namespace {
 class DeviceWriter {
  public:
   DeviceWriter(Text& text, const Plan& plan, PhaseWriter& phases)
-      : text_(text), schedule_(plan.schedule), placement_(plan.placement), phases_(phases) {}
+      : text_(text), schedule_(plan.schedule), footprint_(plan.footprint), phases_(phases) {}
 
   void write(const std::string& name, int sizes) {
     text_.line(
@@ -32,10 +32,10 @@ class DeviceWriter {
     for (const int array : inputs) text_.line("Input<{}> input_{};", schedule_.arrays[array].width, array);
 
     const ir::Body& top = schedule_.top;
-    for (const int array : top.reads) start_input(array, "0", std::to_string(placement_.input_zones[array]));
+    for (const int array : top.reads) start_input(array, "0", std::to_string(footprint_.input_zones[array]));
     open_outputs(top);
     finish_inputs(top);
-    StatementWriter(text_, name, schedule_, phases_, placement_.samples, array_access()).write();
+    StatementWriter(text_, name, schedule_, phases_, footprint_.samples, array_access()).write();
     flush_outputs(top);
     text_.line("}}");
   }
@@ -63,8 +63,8 @@ class DeviceWriter {
     text_.line("if ({} < {}) {{", pass, count_text(repeat.turns));
     for (const int array : repeat.body.reads) {
       start_input(array, step_in(repeat, pass),
-                  fmt::format("{} + (({}) & 1) * {}", placement_.input_zones[array], pass,
-                              zone_size(schedule_.arrays[array].width, placement_.samples)));
+                  fmt::format("{} + (({}) & 1) * {}", footprint_.input_zones[array], pass,
+                              zone_size(schedule_.arrays[array].width, footprint_.samples)));
     }
     text_.line("}}");
   }
@@ -89,7 +89,7 @@ class DeviceWriter {
       const ir::ScheduledArray& shape = schedule_.arrays[array];
       if (shape.width == 0) continue;
       text_.line("const Output<{}> output_{}{{{}}};", shape.width, array,
-                 rows(array, shape.per_step ? "step" : "0", std::to_string(placement_.output_zones[array])));
+                 rows(array, shape.per_step ? "step" : "0", std::to_string(footprint_.output_zones[array])));
       text_.line("const OutputRow out_{0} = output_{0}.row(worker);", array);
       if (shape.has_zeros)
         text_.line("output_{}.clear(worker, is_first_group{});", array, shape.per_step ? " && pass == 0" : "");
@@ -103,7 +103,7 @@ class DeviceWriter {
 
   Text& text_;
   const ir::Schedule& schedule_;
-  const Placement& placement_;
+  const Footprint& footprint_;
   PhaseWriter& phases_;
 };
 
@@ -144,18 +144,18 @@ std::string write_kernel(const Signature& signature, const Plan& plan, const Lay
 }
 
 std::vector<std::string> macros_for(const Signature& signature, const Plan& plan, const Layout& layout) {
-  const Placement& placement = plan.placement;
+  const Footprint& footprint = plan.footprint;
   return {fmt::format("DYNJIT_REAL={}", signature.dtype == Dtype::f32 ? "float" : "double"),
           fmt::format("DYNJIT_TIER={}", name_of(layout.tier)),
-          fmt::format("DYNJIT_RUNG={}", placement.rung),
-          fmt::format("DYNJIT_SAMPLES={}", placement.samples),
+          fmt::format("DYNJIT_RUNG={}", footprint.rung),
+          fmt::format("DYNJIT_SAMPLES={}", footprint.samples),
           fmt::format("DYNJIT_WARPS={}", plan.warps),
           fmt::format("DYNJIT_LAUNCH_BOUND={}", launch_bound(layout.tier)),
-          fmt::format("DYNJIT_STAGE_INPUTS={:d}", placement.stages_inputs),
-          fmt::format("DYNJIT_STAGE_OUTPUTS={:d}", placement.stages_outputs),
-          fmt::format("DYNJIT_ARENA_START={}", placement.arena_start),
+          fmt::format("DYNJIT_STAGE_INPUTS={:d}", footprint.stages_inputs),
+          fmt::format("DYNJIT_STAGE_OUTPUTS={:d}", footprint.stages_outputs),
+          fmt::format("DYNJIT_ARENA_START={}", footprint.arena_start),
           fmt::format("DYNJIT_SLOTS={}", plan.schedule.slots),
-          fmt::format("DYNJIT_SHARED_SLOTS={}", placement.shared_slots),
+          fmt::format("DYNJIT_SHARED_SLOTS={}", footprint.shared_slots),
           fmt::format("DYNJIT_CONSTANT_SHORT_TABLES={:d}", plan.constant_short_tables),
           fmt::format("DYNJIT_CONSTANT_TABLES={:d}", plan.constant_tables)};
 }
@@ -170,7 +170,7 @@ std::string identifier_of(const Signature& signature) {
 
 KernelSource generate_kernel(const Signature& signature, const ir::Program& program, const Layout& layout) {
   const Plan plan = make_plan(signature, program, layout);
-  const Placement& placement = plan.placement;
+  const Footprint& footprint = plan.footprint;
   const auto bytes = static_cast<std::int64_t>(signature.value_bytes());
   const ir::Amount& tables = plan.schedule.scratch;
   KernelSource source{.text = write_kernel(signature, plan, layout),
@@ -178,12 +178,12 @@ KernelSource generate_kernel(const Signature& signature, const ir::Program& prog
                       .counts = counts_of(program, plan)};
   source.launch = {
       .entry = identifier_of(signature) + "_kernel",
-      .samples_per_block = placement.samples,
+      .samples_per_block = footprint.samples,
       .useful_warps = plan.warps,
-      .shared_bytes = round_up(placement.shared_values() * bytes, kSharedAlignment),
-      .workspace_bytes = (plan.schedule.slots - placement.shared_slots + tables.fixed) * placement.samples * bytes};
+      .shared_bytes = round_up(footprint.shared_values() * bytes, kSharedAlignment),
+      .workspace_bytes = (plan.schedule.slots - footprint.shared_slots + tables.fixed) * footprint.samples * bytes};
   for (int k = 0; k < kMaxSizes; ++k)
-    source.launch.workspace_per_size[k] = tables.per_size[k] * placement.samples * bytes;
+    source.launch.workspace_per_size[k] = tables.per_size[k] * footprint.samples * bytes;
   add_second_stage(signature, source);
   return source;
 }

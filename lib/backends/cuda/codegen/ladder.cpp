@@ -18,15 +18,15 @@ constexpr Rung kLadder[] = {{true, true, 1},         {true, true, 3. / 4},   {tr
                             {true, false, 1. / 16},  {true, false, 1. / 32}, {true, false, 1. / 64},
                             {true, false, 1. / 256}, {true, false, 0},       {false, false, 0}};
 
-Placement place_on(int rung, const ir::Schedule& schedule, int samples) {
+Footprint place_on(int rung, const ir::Schedule& schedule, int samples) {
   const Rung& step = kLadder[rung];
   const std::vector<std::int64_t> zones(schedule.arrays.size());
-  Placement placement{samples, rung, step.stages_inputs, step.stages_outputs, zones, zones};
+  Footprint footprint{samples, rung, step.stages_inputs, step.stages_outputs, zones, zones};
   const auto add_zones = [&](const std::vector<int>& arrays, std::vector<std::int64_t>& starts, int for_steps) {
     for (const int array : arrays) {
       const ir::ScheduledArray& shape = schedule.arrays[array];
-      starts[array] = placement.arena_start;
-      placement.arena_start += zone_size(shape.width, samples) * (shape.per_step ? for_steps : 1);
+      starts[array] = footprint.arena_start;
+      footprint.arena_start += zone_size(shape.width, samples) * (shape.per_step ? for_steps : 1);
     }
   };
   std::vector<int> read, written;
@@ -36,20 +36,20 @@ Placement place_on(int rung, const ir::Schedule& schedule, int samples) {
     }
     written.insert(written.end(), body.writes.begin(), body.writes.end());
   });
-  if (step.stages_inputs) add_zones(read, placement.input_zones, 2);
-  if (step.stages_outputs) add_zones(written, placement.output_zones, 1);
-  placement.shared_slots = static_cast<int>(std::ceil(schedule.slots * step.arena_share));
-  return placement;
+  if (step.stages_inputs) add_zones(read, footprint.input_zones, 2);
+  if (step.stages_outputs) add_zones(written, footprint.output_zones, 1);
+  footprint.shared_slots = static_cast<int>(std::ceil(schedule.slots * step.arena_share));
+  return footprint;
 }
 
 }  // namespace
 
 int last_rung() { return static_cast<int>(std::size(kLadder)) - 1; }
 
-Placement place(const ir::Schedule& schedule, int samples, std::int64_t budget_values) {
+Footprint place(const ir::Schedule& schedule, int samples, std::int64_t budget_values) {
   for (int rung = 0; rung < last_rung() && budget_values > 0; ++rung) {
-    Placement placement = place_on(rung, schedule, samples);
-    if (placement.shared_values() <= budget_values) return placement;
+    Footprint footprint = place_on(rung, schedule, samples);
+    if (footprint.shared_values() <= budget_values) return footprint;
   }
   return place_on(last_rung(), schedule, samples);
 }

@@ -6,7 +6,7 @@
 namespace dynjit::cuda {
 
 /// Shared memory holds the staging zones and then the arena's first slots. All positions are in values.
-struct Placement {
+struct Footprint {
   int samples = 1;
   int rung = 0;
   bool stages_inputs = false;
@@ -24,6 +24,6 @@ constexpr std::int64_t zone_size(std::int64_t width, int samples) { return (widt
 int last_rung();
 
 /// The least-spilled rung that fits. The last needs no shared memory, so there always is one.
-Placement place(const ir::Schedule& schedule, int samples, std::int64_t budget_values);
+Footprint place(const ir::Schedule& schedule, int samples, std::int64_t budget_values);
 
 }  // namespace dynjit::cuda

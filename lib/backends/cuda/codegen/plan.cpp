@@ -35,7 +35,7 @@ class Planner {
   Plan plan() const {
     std::optional<Plan> simple = most_samples_ == kWarpSize ? per_thread() : std::nullopt;
     Plan plan = simple ? std::move(*simple) : cooperative();
-    const int samples = plan.placement.samples;
+    const int samples = plan.footprint.samples;
     const auto employ = [&](const auto& work) { plan.warps = std::max(plan.warps, items_of(work, samples)); };
     ir::for_each<ir::Phase>(plan.schedule.top, employ);
     ir::for_each<ir::Transfer>(plan.schedule.top, employ);
@@ -56,18 +56,18 @@ class Planner {
     const bool may_be_long = is_for(BatchClass::large) && !has_loops_;
     if (operations > (may_be_long ? kLongTaskSize : kSingleTaskSize)) return std::nullopt;
     Plan plan{per_thread_schedule(program_, dtype_, kLongTaskSize)};
-    plan.placement = place(plan.schedule, kWarpSize, budget_);
-    if (plan.placement.rung != 0 && budget_ != 0) return std::nullopt;
+    plan.footprint = place(plan.schedule, kWarpSize, budget_);
+    if (plan.footprint.rung != 0 && budget_ != 0) return std::nullopt;
 
     const int wanted = registers_wanted(plan.schedule), registers = registers_of(layout_);
     if (operations <= kSingleTaskSize && wanted <= registers * 3 / 4) {
       // In a small batch, staging and its barriers take longer than the scattered accesses that they spare.
       plan.loads_first = is_for(BatchClass::small) && fits_registers_unstaged(plan.schedule, registers - wanted);
-      if (plan.loads_first) plan.placement = place(plan.schedule, kWarpSize, 0);
+      if (plan.loads_first) plan.footprint = place(plan.schedule, kWarpSize, 0);
       return plan;
     }
     // One warp of each block computes, so several blocks must fit at once.
-    const bool fills_schedulers = budget_ != 0 && kWarpSchedulers * plan.placement.shared_values() <= budget_;
+    const bool fills_schedulers = budget_ != 0 && kWarpSchedulers * plan.footprint.shared_values() <= budget_;
     const bool spills_few = wanted <= registers * 7 / 4;
     if (may_be_long && fills_schedulers && spills_few) return plan;
     return std::nullopt;
@@ -80,11 +80,11 @@ class Planner {
     const bool mostly_loops = balanced < kWarpSize / 4;
     const int fewest = layout_.exact_samples ? most_samples_ : mostly_loops ? balanced : fewest_for_tasks;
     for (int samples = most_samples_;; samples /= 2) {
-      plan.placement = place(plan.schedule, samples, budget_);
+      plan.footprint = place(plan.schedule, samples, budget_);
       // Each halving fetches the tasks' code twice as often, which in a large batch costs more than the coldest slots
       // do in the workspace.
       const bool fits =
-          is_for(BatchClass::large) && !mostly_loops ? plan.placement.stages_outputs : plan.placement.rung == 0;
+          is_for(BatchClass::large) && !mostly_loops ? plan.footprint.stages_outputs : plan.footprint.rung == 0;
       const bool nothing_to_gain = budget_ == 0 && !mostly_loops;
       if (fits || samples <= fewest || nothing_to_gain) return plan;
     }

@@ -1,4 +1,4 @@
-// Chooses a kernel's schedule, samples and placement for a layout. docs/gpu-kernels.md gives the reasons at length.
+// Chooses a kernel's schedule, samples and footprint for a layout. docs/gpu-kernels.md gives the reasons at length.
 #pragma once
 
 #include "backends/cuda/codegen/ladder.hpp"
@@ -11,7 +11,7 @@ inline constexpr std::int64_t kSharedAlignment = 16;
 
 struct Plan {
   ir::Schedule schedule;
-  Placement placement;
+  Footprint footprint;
   bool loads_first = false;  ///< One task reads the caller's rows into registers.
   int warps = 1;             ///< That have work in some phase.
   /// Whether the loops' tables are in constant memory: those of at most `kFewRows` rows, and the others.

@@ -70,7 +70,7 @@ Device query_device(int ordinal) {
   return device;
 }
 
-MemoryPlace locate_memory(const void* pointer) {
+MemoryOwner locate_memory(const void* pointer) {
   unsigned type = 0;
   unsigned is_managed = 0;
   int ordinal = 0;
@@ -80,7 +80,7 @@ MemoryPlace locate_memory(const void* pointer) {
   std::array<void*, attributes.size()> answers = {&type, &is_managed, &ordinal, &in_this_context};
   driver().pointer_attributes(attributes.size(), attributes.data(), answers.data(),
                               reinterpret_cast<CUdeviceptr>(pointer));
-  using enum MemoryPlace::Kind;
+  using enum MemoryOwner::Kind;
   if (type == 0) return {};
   return {is_managed != 0 ? managed : type == CU_MEMORYTYPE_HOST ? pinned_host : device, ordinal, in_this_context != 0};
 }

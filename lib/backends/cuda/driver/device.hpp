@@ -25,7 +25,7 @@ int driver_version();
 Device query_device(int ordinal);
 
 /// What a pointer points into.
-struct MemoryPlace {
+struct MemoryOwner {
   enum class Kind { unknown, pinned_host, managed, device };
 
   Kind kind = Kind::unknown;
@@ -35,6 +35,6 @@ struct MemoryPlace {
 };
 
 /// One driver call. Make it once the context is entered.
-MemoryPlace locate_memory(const void* pointer);
+MemoryOwner locate_memory(const void* pointer);
 
 }  // namespace dynjit::cuda

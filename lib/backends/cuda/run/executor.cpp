@@ -143,16 +143,16 @@ class CudaRunner : public Runner {
 
   void check_reachable(std::string_view name, const void* pointer) const {
     const Device& device = context_->device();
-    const MemoryPlace place = locate_memory(pointer);
-    if (place.kind == MemoryPlace::Kind::unknown && !device.reads_host_memory) {
+    const MemoryOwner owner = locate_memory(pointer);
+    if (owner.kind == MemoryOwner::Kind::unknown && !device.reads_host_memory) {
       fail(Code::invalid_argument, "{}: {} is not in GPU memory; pass device pointers to launch, or host arrays to run",
            signature().name(), name);
     }
-    if (place.kind == MemoryPlace::Kind::device && place.ordinal != device.ordinal && !place.reachable) {
+    if (owner.kind == MemoryOwner::Kind::device && owner.ordinal != device.ordinal && !owner.reachable) {
       fail(Code::invalid_argument,
            "{0}: {1} is in the memory of device {2}, but the kernel is on device {3}; copy it there, enable peer "
            "access, or compile a kernel for device {2}",
-           signature().name(), name, place.ordinal, device.ordinal);
+           signature().name(), name, owner.ordinal, device.ordinal);
     }
   }
 

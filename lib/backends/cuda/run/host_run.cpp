@@ -12,15 +12,15 @@ namespace dynjit::cuda {
 namespace {
 
 /// One chunk can upload while another computes and a third downloads.
-constexpr std::int64_t kLanes = 3;
+constexpr std::int64_t kCarriers = 3;
 
 // A chunk fills the GPU once, but is at least large enough to hide a launch and at most this, tape included.
 constexpr std::int64_t kSmallestChunkBytes = std::int64_t{2} << 20;
 constexpr std::int64_t kLargestChunkBytes = std::int64_t{64} << 20;
 
 /// What carries one chunk at a time.
-struct Lane {
-  explicit Lane(const SharedContext& context) : stream(context) {}
+struct Carrier {
+  explicit Carrier(const SharedContext& context) : stream(context) {}
 
   PrivateStream stream;
   PinnedMemory host_arrays;
@@ -28,7 +28,7 @@ struct Lane {
   DeviceMemory scratch;
 };
 
-using Staging = std::vector<Lane>;
+using Staging = std::vector<Carrier>;
 
 /// All the kernels of a context share its staging. Runs that overlap in time each take their own.
 class IdleStaging {
@@ -84,25 +84,27 @@ class HostRun {
         batch_(batch),
         chunk_samples_(chunk_samples(signature, plan, batch.sizes, device)),
         chunks_(ceil_div(batch.sizes.batch, chunk_samples_)),
-        lanes_(signature.has_reduction() ? 1 : std::min(chunks_, kLanes)),  // A reduction takes its chunks in order.
+        carriers_(signature.has_reduction() ? 1
+                                            : std::min(chunks_, kCarriers)),  // A reduction takes its chunks in order.
         second_stage_(signature, batch.sizes, chunk_samples_) {}
 
   void equip(const SharedContext& context, Staging& staging) const {
     const Sizes largest = sizes_of(0);
     const std::int64_t array_bytes = with_headroom(arrays_of(0).bytes());
-    while (std::ssize(staging) < lanes_) staging.emplace_back(context);
-    for (Lane& lane : std::span(staging).first(lanes_)) {
-      grow(lane.host_arrays, context, array_bytes, "staging host arrays");
-      grow(lane.device_arrays, context, array_bytes, "staging host arrays");
-      grow(lane.scratch, context, second_stage_.ring_bytes() + plan_.scratch_bytes(largest), "the kernel's workspace");
+    while (std::ssize(staging) < carriers_) staging.emplace_back(context);
+    for (Carrier& carrier : std::span(staging).first(carriers_)) {
+      grow(carrier.host_arrays, context, array_bytes, "staging host arrays");
+      grow(carrier.device_arrays, context, array_bytes, "staging host arrays");
+      grow(carrier.scratch, context, second_stage_.ring_bytes() + plan_.scratch_bytes(largest),
+           "the kernel's workspace");
     }
   }
 
   void run(const Staging& staging) const {
-    for (std::int64_t chunk = 0; chunk < chunks_ + lanes_; ++chunk) {
-      const Lane& lane = staging[chunk % lanes_];
-      if (chunk >= lanes_) finish(chunk - lanes_, lane);
-      if (chunk < chunks_) start(chunk, lane);
+    for (std::int64_t chunk = 0; chunk < chunks_ + carriers_; ++chunk) {
+      const Carrier& carrier = staging[chunk % carriers_];
+      if (chunk >= carriers_) finish(chunk - carriers_, carrier);
+      if (chunk < chunks_) start(chunk, carrier);
     }
   }
 
@@ -115,29 +117,30 @@ class HostRun {
     return {signature_, batch_.sizes, sizes_of(chunk).batch, batch_.inputs};
   }
 
-  CUresult enqueue(const Batch& part, std::int64_t first, const Lane& lane) const {
+  CUresult enqueue(const Batch& part, std::int64_t first, const Carrier& carrier) const {
     const LaunchShape& shape = plan_.shape_for(part.sizes.batch);
-    const CUdeviceptr scratch = lane.scratch.address();
-    if (!signature_.has_reduction()) return shape.enqueue(part, scratch, lane.stream.get());
-    return second_stage_.enqueue(shape, part, first, scratch, scratch + second_stage_.ring_bytes(), lane.stream.get());
+    const CUdeviceptr scratch = carrier.scratch.address();
+    if (!signature_.has_reduction()) return shape.enqueue(part, scratch, carrier.stream.get());
+    return second_stage_.enqueue(shape, part, first, scratch, scratch + second_stage_.ring_bytes(),
+                                 carrier.stream.get());
   }
 
-  void start(std::int64_t chunk, const Lane& lane) const {
+  void start(std::int64_t chunk, const Carrier& carrier) const {
     const Driver& cu = driver();
     PackedArrays arrays = arrays_of(chunk);
-    std::byte* host = lane.host_arrays.data();
-    const CUdeviceptr device = lane.device_arrays.address();
+    std::byte* host = carrier.host_arrays.data();
+    const CUdeviceptr device = carrier.device_arrays.address();
     const std::int64_t split = arrays.input_bytes();
 
     arrays.gather_inputs(batch_.inputs, chunk * chunk_samples_, host);
-    if (split > 0) cu.upload(device, host, split, lane.stream.get());
-    cu.launch.check(enqueue(arrays.on_device(device), chunk * chunk_samples_, lane));
-    if (arrays.bytes() > split) cu.download(host + split, device + split, arrays.bytes() - split, lane.stream.get());
+    if (split > 0) cu.upload(device, host, split, carrier.stream.get());
+    cu.launch.check(enqueue(arrays.on_device(device), chunk * chunk_samples_, carrier));
+    if (arrays.bytes() > split) cu.download(host + split, device + split, arrays.bytes() - split, carrier.stream.get());
   }
 
-  void finish(std::int64_t chunk, const Lane& lane) const {
-    driver().stream_synchronize(lane.stream.get());
-    arrays_of(chunk).scatter_outputs(lane.host_arrays.data(), batch_.outputs, chunk * chunk_samples_);
+  void finish(std::int64_t chunk, const Carrier& carrier) const {
+    driver().stream_synchronize(carrier.stream.get());
+    arrays_of(chunk).scatter_outputs(carrier.host_arrays.data(), batch_.outputs, chunk * chunk_samples_);
   }
 
   const Signature& signature_;
@@ -145,7 +148,7 @@ class HostRun {
   const Batch& batch_;
   std::int64_t chunk_samples_;
   std::int64_t chunks_;
-  std::int64_t lanes_;
+  std::int64_t carriers_;
   SecondStage second_stage_;
 };
 
