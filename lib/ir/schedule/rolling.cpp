@@ -9,6 +9,9 @@ namespace dynjit::ir {
 namespace {
 
 constexpr std::size_t kFewestRolledRows = 16;
+/// A short computation is mostly one chain, whose steps wait for each other. So a row does several at once.
+constexpr std::size_t kLongestInterleaved = 64;
+constexpr std::size_t kInterleaved = 4;
 
 /// Nodes of a stretch, or instructions of a task without the constants and loads that they use. In order.
 using Strip = std::vector<NodeId>;
@@ -84,10 +87,25 @@ std::vector<std::uint64_t> all_but_offsets(const std::vector<Instruction>& code)
   return words;
 }
 
-Block loop_over(const Block& task, const std::vector<Strip>& strips) {
-  std::vector<std::vector<Instruction>> rows;
-  rows.reserve(strips.size());
-  for (const Strip& strip : strips) rows.push_back(code_of(task, strip));
+/// The like strips as one piece of code, which takes an instruction of each in turn.
+std::vector<Instruction> interleaved(const Block& task, std::span<const Strip> strips) {
+  std::vector<Instruction> code(1);
+  for (std::size_t m = 0; m < strips.size(); ++m) {
+    const std::vector<Instruction> own = code_of(task, strips[m]);
+    const auto moved = [&](NodeId id) { return id == 0 ? 0 : 1 + (id - 1) * strips.size() + m; };
+    code.resize(1 + (own.size() - 1) * strips.size());
+    for (NodeId id = 1; id < own.size(); ++id) {
+      Instruction& instruction = code[moved(id)] = own[id];
+      for (Value& operand : instruction.arguments) operand = Value(moved(operand.node()), operand.negated());
+    }
+  }
+  return code;
+}
+
+Block loop_over(const Block& task, std::span<const Strip> strips, std::size_t in_a_row) {
+  std::vector<std::vector<Instruction>> rows(strips.size() / in_a_row);
+  for (std::size_t row = 0; row < rows.size(); ++row)
+    rows[row] = interleaved(task, strips.subspan(row * in_a_row, in_a_row));
   Block loop{rows[0], static_cast<int>(rows.size())};
   for (std::size_t k = 0; k < loop.code.size(); ++k) {
     std::vector<int> offsets(rows.size());
@@ -108,11 +126,10 @@ void append_rolled(Block task, Phase& phase) {
   const std::size_t blocks = phase.size();
   Strip rest;
   for (const auto& [shape, strips] : alike) {
-    if (strips.size() >= kFewestRolledRows) {
-      phase.push_back(loop_over(task, strips));
-      continue;
-    }
-    for (const Strip& strip : strips) rest.insert(rest.end(), strip.begin(), strip.end());
+    const std::size_t in_a_row = strips[0].size() <= kLongestInterleaved ? kInterleaved : 1;
+    const std::size_t rolled = strips.size() < kFewestRolledRows ? 0 : strips.size() / in_a_row * in_a_row;
+    if (rolled > 0) phase.push_back(loop_over(task, std::span(strips).first(rolled), in_a_row));
+    for (const Strip& strip : std::span(strips).subspan(rolled)) rest.insert(rest.end(), strip.begin(), strip.end());
   }
   if (phase.size() == blocks) return phase.push_back(std::move(task));
   std::ranges::sort(rest);

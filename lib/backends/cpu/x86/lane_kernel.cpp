@@ -14,8 +14,8 @@ namespace {
 /// Outputs past this size will have left the caches before anyone reads them.
 constexpr std::int64_t kMostCachedBytes = std::int64_t{8} << 20;
 constexpr std::ptrdiff_t kShortestStreamedRow = 1024;
-/// The turns whose outer products are added together. Their operands should stay in the first-level cache.
-constexpr int kTurnsAtOnce = 13;
+/// The turns whose outer products are added together. More would not stay in the first-level cache.
+constexpr int kTurnsAtOnce = 17;
 
 std::size_t lines_for(std::size_t bytes) { return (bytes + sizeof(CacheLine) - 1) / sizeof(CacheLine); }
 

@@ -99,7 +99,7 @@ class LaneTransfer {
 
   void run_lane(int lane) const {
     if (!is_on(lane)) return;
-    const std::int64_t step = scratch_ != nullptr ? Lanes : 1;
+    const std::int64_t step = scratch_ != nullptr ? Lanes : 1;  // NOLINT(bugprone-branch-clone): equal with one lane
     const std::int64_t first =
         start(lane) * step + (scratch_ != nullptr ? lane : std::min(lane, group_.count - 1) * lane_stride_);
     T* const values = values_ + lane;

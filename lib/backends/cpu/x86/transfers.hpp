@@ -29,8 +29,9 @@ struct LaneTable {
   std::vector<std::byte> numbers;  ///< Of a constant, in the kernel's precision.
 };
 
-/// The slots between the operands of outer products that wait to be added. An odd number spreads them over the cache.
-inline int pair_slots(const ir::Grid& grid) { return (grid.rows + grid.columns) | 1; }
+/// The slots between the operands of outer products that wait to be added. Near a multiple of 4 KiB, all of them would
+/// meet in a few sets of the first-level cache.
+inline int pair_slots(const ir::Grid& grid) { return (grid.rows + grid.columns + 15) / 16 * 16 + 10; }
 
 struct TransferRoutines {
   explicit TransferRoutines(Lanes lanes);
