@@ -61,10 +61,22 @@ struct Grid {
     return {table.entries + (start < last ? start : last) * Spacing, is_on && last >= 0};
   }
 
+  // A thread starts several loads before it waits for any.
   template <class Entries, class Values>
   static __device__ __forceinline__ void read(Share share, Entries entries, Values values) {
+    constexpr int kMostHeld = 128 / sizeof(real), kHeld = Columns < kMostHeld ? Columns : kMostHeld;
 #pragma unroll 1
-    for (int j = share.first; j < Columns; j += share.step) values[j] = entries.is_open ? entries(0, j) : 0;
+    for (int first = share.first; first < Columns; first += kHeld * share.step) {
+      real held[kHeld] = {};
+      if (entries.is_open) {
+#pragma unroll
+        for (int k = 0; k < kHeld; ++k) held[k] = entries(0, min(first + k * share.step, Columns - 1));
+      }
+#pragma unroll
+      for (int k = 0; k < kHeld; ++k) {
+        if (first + k * share.step < Columns) values[first + k * share.step] = held[k];
+      }
+    }
   }
 
   template <class Entries, class Values>

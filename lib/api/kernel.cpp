@@ -71,7 +71,7 @@ constexpr std::int64_t kLargestSizeOfFunction = std::int64_t{1} << 24;
 
 void check_long_size(const Signature& signature, int index, std::int64_t size) {
   if (signature.algorithm != kFunctionAlgorithm) return;
-  fail(Code::limit_exceeded, "{}: {} is {}, past the limit of {}; call it on parts", signature.name(),
+  fail(Code::limit_exceeded, "{}: {} is {}, past the limit of {}; use smaller sizes", signature.name(),
        signature.size_name(index), size, kLargestSizeOfFunction);
 }
 

@@ -139,6 +139,14 @@ Function Function::jacobian(std::string_view input) const {
            "differentiate one number",
            name(), in_quotes(output.name), in_quotes(by.name), in_quotes(by.name));
     }
+    // Each column of such a result takes a scan of its own.
+    constexpr std::int64_t kMostColumnsOfNamedResult = 1024;
+    if (output.per_step() && by.size() > kMostColumnsOfNamedResult) {
+      fail(Code::limit_exceeded,
+           "{}: {} has a named size, so its Jacobian can be by at most {} values, but {} has {}; give the function "
+           "fixed shapes, or use a gradient",
+           name(), in_quotes(output.name), kMostColumnsOfNamedResult, in_quotes(by.name), by.size());
+    }
     output.shape.insert(output.shape.end(), by.shape.begin(), by.shape.end());
     output.space = Space::plain;
     // A sum depends on a sample's own argument through that sample alone.

@@ -456,3 +456,9 @@ def test_each_thread_has_its_own_trace():
 def test_the_example_of_the_manual(capsys):
     exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/tracing.md").read_text(), re.DOTALL)[1], {})
     assert re.findall(r"\d+", capsys.readouterr().out) == "3 0 4 5 12 0 16 5".split()  # noqa: SIM905
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_sinc_has_the_right_curvature_near_zero(dtype):
+    curvature = dynjit.hessian(dynjit.function(x=())(np.sinc), "x")(np.array([0, 1e-9, -1e-6, 1e-4], dtype))
+    assert curvature == pytest.approx(-(np.pi**2) / 3, rel=1e-5)

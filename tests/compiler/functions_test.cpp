@@ -66,7 +66,7 @@ TEST_CASE("a network's gradient is the same on every executor, however its turns
   const Function gradient = recurrent_network(22, is_tied).value_and_grad({"x", "A", "b", "B"});
   std::vector<AnyKernel> kernels;
   for (const Executor& executor : all_executors()) kernels.push_back(on(executor, gradient));
-  for (const std::int64_t steps : {0, 1, 13, 30}) {
+  for (const std::int64_t steps : {0, 1, 17, 40}) {
     const Sizes sizes = sizes_of(21, steps);
     Arrays inputs = noise_for(gradient.inputs(), sizes, 1);
     inputs[2] = plus(Numbers(inputs[2].size()), inputs[2], 0.2);  // So that errors do not grow from turn to turn.
@@ -127,6 +127,23 @@ TEST_CASE("a loop that every sample has left ends at once") {
   });
   for (const Executor& executor : all_executors())
     CHECK(run(on(executor, halve), {{0.5, 96, 3, -1}}, sizes_of(4)) == Arrays{{0.5, 0.75, 0.75, -1}});
+}
+
+TEST_CASE("a branch with a wide state beside a product takes its last turn on every thread") {
+  const EmulatedGpu gpu;
+  const Function branch = traced({{"x", {64}}, shared_array("W", {64, 64})}, [](const Tensors& in) {
+    Loop taken({.turns = 1, .condition = op("less", {0.0, in[0][0]}).item()}, {in[0]});
+    return taken.finish({matmul(in[1], in[0])}).state;
+  });
+  const Arrays inputs = noise_for(branch.inputs(), sizes_of(35), 1);
+  const Arrays wanted = run(on(Executor::reference(), branch), inputs, sizes_of(35));
+  for (const Executor& executor : all_executors())
+    CHECK(error_of(run(on(executor, branch), inputs, sizes_of(35)), wanted) < 1e-12);
+}
+
+TEST_CASE("a Jacobian that would need thousands of scans is refused at once") {
+  const Function path = traced({{"u", {kSteps}}, {"x", {1025}}}, [](const Tensors& in) { return Tensors{in[0]}; });
+  CHECK_THAT(message_of(Code::limit_exceeded, [&] { path.jacobian("x"); }), ContainsSubstring("fixed shapes"));
 }
 
 TEST_CASE("an index that is out of range or no number stays inside its array") {

@@ -247,6 +247,7 @@ class Reversal : public Replay {
     std::vector<Region::Carry> state = source_.regions[id].carries;
     std::erase_if(state, [&](const Region::Carry& carry) { return !active_[carry.node]; });
     std::vector<Value> carried;
+    carried.reserve(state.size());
     for (const Region::Carry& carry : state) carried.push_back(outer.take(carry.node).value);
 
     open_reverse_of(id);

@@ -172,9 +172,15 @@ class Lowering {
   /// A phase of its own, since a turn reads the old state until its end. A sample that the guard has stopped keeps its
   /// state, so its results do not depend on how long its neighbours go on. The guard itself changes last.
   void advance_state(const Region& scan, Statements& reversed) {
+    // In a phase of its own too, since the rest may be rolled, and so run by several threads.
+    const std::size_t guards = scan.guarded ? 1 : 0;
+    advance(scan, std::span(scan.carries).first(guards), reversed);
+    advance(scan, std::span(scan.carries).subspan(guards), reversed);
+  }
+
+  void advance(const Region& scan, std::span<const Region::Carry> carries, Statements& reversed) {
     BlockWriter writer = blocks_.start_block();
-    for (std::size_t k = 0; k < scan.carries.size(); ++k) {
-      const Region::Carry& carry = scan.carries[scan.guarded ? (k + 1) % scan.carries.size() : k];
+    for (const Region::Carry& carry : carries) {
       if (!live_[carry.node]) continue;
       const Value own(carry.node);
       Value next = blocks_.fetch(writer, carry.next);

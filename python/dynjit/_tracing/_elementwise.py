@@ -126,9 +126,11 @@ implements(np.allclose)(lambda a, b, rtol=1e-5, atol=1e-8: np.all(_isclose(a, b,
 @implements(np.sinc)
 def _sinc(x: Tracer) -> Any:
     angle = math.pi * x
-    # The series keeps the first two derivatives right at 0.
-    safe = where(x == 0, 1.0, angle)
-    return where(x == 0, 1 - angle * angle / 6, np.sin(safe) / safe)
+    # Near 0 the quotient's derivatives cancel, and the series is exact to rounding.
+    is_near = np.abs(angle) < 0.5
+    safe = where(is_near, 1.0, angle)
+    series = _polyval([(-1) ** k / math.factorial(2 * k + 1) for k in range(7, -1, -1)], where(is_near, angle, 0) ** 2)
+    return where(is_near, series, np.sin(safe) / safe)
 
 
 @implements(np.polyval)

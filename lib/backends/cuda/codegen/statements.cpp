@@ -8,6 +8,17 @@ namespace dynjit::cuda {
 
 using ir::Transfer;
 
+namespace {
+
+/// Whether it is a read that depends on nothing in the arena.
+bool needs_no_slot(const ir::Statement& statement) {
+  const auto* read = statement.as<Transfer>();
+  return read != nullptr && read->kind == Transfer::Kind::read && read->row == ir::kNoSlot &&
+         read->column == ir::kNoSlot && read->mask == ir::kNoSlot;
+}
+
+}  // namespace
+
 int items_of(const Transfer& transfer, int samples) {
   constexpr int kValuesWorthAThread = 16;
   const std::int64_t threads = transfer.kind == Transfer::Kind::product
@@ -55,7 +66,7 @@ void write_constant_tables(Text& text, const std::string& name, const ir::Schedu
 void StatementWriter::write() {
   if (uses_tables(schedule_)) text_.line("const Share share = {};", samples_ > 0 ? "share_of(worker)" : "{0, 1}");
   barrier();
-  write_statements(schedule_.top);
+  write_statements(schedule_.top.statements);
   for (const int array : schedule_.top.writes) {
     const ir::ScheduledArray& output = schedule_.arrays[array];
     if (output.table == ir::kNoTable) continue;
@@ -70,8 +81,8 @@ void StatementWriter::barrier() {
   if (samples_ > 0) text_.line("__syncthreads();");
 }
 
-void StatementWriter::write_statements(const ir::Body& body) {
-  for (const ir::Statement& statement : body.statements) {
+void StatementWriter::write_statements(std::span<const ir::Statement> statements) {
+  for (const ir::Statement& statement : statements) {
     if (const auto* repeat = statement.as<ir::Repeat>()) {
       write_repeat(*repeat);
       continue;
@@ -94,12 +105,16 @@ void StatementWriter::write_repeat(const ir::Repeat& repeat) {
                samples_ > 0 ? fmt::format("in_any_sample(worker, [&] {{ return {}; }})", test) : test);
   }
   text_.line("const long long step = {};", step_in(repeat, "pass"));
+  std::span<const ir::Statement> statements = repeat.body.statements;
+  // A tape's row is waited for together with the step's inputs, and shares their barrier.
+  for (; has_arrays && !statements.empty() && needs_no_slot(statements[0]); statements = statements.subspan(1))
+    write_transfer(*statements[0].as<Transfer>());
   if (has_arrays || repeat.turn != ir::kNoSlot) {
     if (has_arrays) arrays_.begin_turn(repeat);
     if (repeat.turn != ir::kNoSlot) text_.line("if (share.first == 0) DJ_SLOT({}) = step;", repeat.turn);
     barrier();
   }
-  write_statements(repeat.body);
+  write_statements(statements);
   if (has_arrays) arrays_.end_turn(repeat);
   text_.line("}}");
 }

@@ -49,7 +49,7 @@ class StatementWriter {
   void write();
 
  private:
-  void write_statements(const ir::Body& body);
+  void write_statements(std::span<const ir::Statement> statements);
   void write_repeat(const ir::Repeat& repeat);
   void write_transfer(const ir::Transfer& transfer);
   std::string table_text(int id) const;
