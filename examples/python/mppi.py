@@ -35,7 +35,7 @@ def distance_to(target: Array, q: Array) -> Any:
     return np.linalg.norm(MODEL.frame_pose(q, frames="tool").position[0] - target)
 
 
-@dynjit.function(q=7, v=7, plan=(HORIZON, 7), target=3, seed=(), sample=())
+@dynjit.function(q=7, v=7, plan=(HORIZON, 7), target=3, seed=(), sample=())  # type: ignore[untyped-decorator]
 def try_a_change(q: Array, v: Array, plan: Array, target: Array, seed: Any, sample: Any) -> tuple[Any, Array]:
     """The cost of the plan with one random change, and that change at the knots."""
     noise = NOISE * np.clip(distance_to(target, q) / NEAR, 0.1, 1)

@@ -41,7 +41,7 @@ def network(weights: Array, x: Array) -> Array:
     return x
 
 
-@dynjit.function(q=7, target=3, weights=dynjit.Shared(WEIGHTS))
+@dynjit.function(q=7, target=3, weights=dynjit.Shared(WEIGHTS))  # type: ignore[untyped-decorator]
 def episode(q: Array, target: Array, weights: Array) -> dict[str, Array]:
     """The tool's distance to the target, and the joints' squared speed, after each step from rest."""
 
@@ -57,7 +57,7 @@ def episode(q: Array, target: Array, weights: Array) -> dict[str, Array]:
     return path
 
 
-@dynjit.function(q=7, target=3, weights=dynjit.Shared(WEIGHTS))
+@dynjit.function(q=7, target=3, weights=dynjit.Shared(WEIGHTS))  # type: ignore[untyped-decorator]
 def cost(q: Array, target: Array, weights: Array) -> Any:
     path = episode(q, target, weights)
     lateness = np.linspace(0, 2, STEPS)

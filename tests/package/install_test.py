@@ -67,12 +67,12 @@ class Installed(ExampleTest):
 
     def test_headers_need_only_the_standard_library_except_that_for_eigen(self):
         self.assertTrue((self.prefix / "include/dynjit/eigen.hpp").is_file())
-        for header in (self.prefix / "include/dynjit").iterdir():
+        for header in (self.prefix / "include/dynjit").rglob("*.h*"):
             for name in re.findall(r'#include [<"](.+)[>"]', header.read_text()):
                 self.assertNotEqual(name, "dynjit/eigen.hpp", header.name)
                 if (header.name, name) == ("eigen.hpp", "Eigen/Core"):
                     continue
-                self.assertRegex(name, r"^(dynjit/\w+\.h(pp)?|[a-z_]+|std(def|int)\.h)$", header.name)
+                self.assertRegex(name, r"^(dynjit/[\w/]+\.h(pp)?|[a-z_]+|std(def|int)\.h)$", header.name)
 
     def test_the_library_exports_its_api_and_nothing_else(self):
         names = self.execute("nm", "--dynamic", "--defined-only", "--just-symbols", self.library).stdout.split()
