@@ -8,12 +8,21 @@
 namespace dynjit {
 
 class Function;
+class MujocoFields;
+
+/// A state that an MJCF names.
+struct Keyframe {
+  std::vector<double> q, v, ctrl;
+};
 
 /// A robot. Immutable, cheap to copy and safe to share between threads.
 class DYNJIT_API Model {
  public:
-  static Model load(const std::filesystem::path& urdf, const ModelOptions& options = {});
-  static Model from_string(std::string_view urdf, const ModelOptions& options = {});
+  /// Reads URDF, or MJCF where MuJoCo is installed.
+  static Model load(const std::filesystem::path& file, const ModelOptions& options = {});
+  static Model from_string(std::string_view text, const ModelOptions& options = {});
+  /// Reads a model that MuJoCo has compiled; see dynjit/mujoco.hpp.
+  static Model from_mujoco(const MujocoFields& fields, const ModelOptions& options = {});
 
   const std::string& name() const;
   int nq() const;
@@ -29,6 +38,13 @@ class DYNJIT_API Model {
   /// The tree as text, with masses, limits and coordinate indices.
   std::string drawing() const;
 
+  /// What a simulation has: the number of controls, the seconds in a step, and names in the order of its arrays.
+  int nu() const;
+  double timestep() const;
+  std::vector<std::string> actuators() const;
+  std::vector<std::string> geoms() const;
+  Keyframe keyframe(std::string_view name) const;
+
   /// The joints' limits by coordinate: nq values for `lower` and `upper`, nv for the others. Infinite means none.
   std::vector<double> lower() const;
   std::vector<double> upper() const;
@@ -37,7 +53,7 @@ class DYNJIT_API Model {
 
   /// `n` rows of q, uniform within the limits. A hinge with none covers a turn, and a slide -1 to 1 m.
   std::vector<double> random_configuration(std::int64_t n, std::uint64_t seed = 0) const;
-  /// All joints at zero, with unit quaternions.
+  /// All joints at zero, with unit quaternions; for an MJCF, its `qpos0`.
   std::vector<double> neutral() const;
   /// The model's own value of a run-time parameter; see `KernelOptions::parameters`.
   std::vector<double> parameter(std::string_view name, const KernelOptions& options = {}) const;

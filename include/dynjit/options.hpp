@@ -68,13 +68,19 @@ struct KernelOptions {
   ReferenceFrame reference_frame = ReferenceFrame::local_world_aligned;
   Integrator integrator = Integrator::semi_implicit_euler;
   bool f_ext = false;  ///< Adds the input `f_ext`: one wrench on each of `frames`.
-  /// Which of "inertia", "armature", "damping", "friction" and "gravity" are inputs, not constants.
+  /// Which of "inertia", "armature", "damping", "friction" and "gravity" are inputs, not constants. A simulation can
+  /// also take "geom_friction", "friction_loss", "actuator_gain" and "actuator_bias".
   std::vector<std::string> parameters = {};
   std::vector<std::string> inertia_bodies = {};  ///< Links whose bodies the input `inertia` covers; empty is all.
   std::vector<std::string> outputs = {};         ///< The outputs to compute, in this order; empty is all.
   bool precise = false;                          ///< The forward and step gradients differentiate the recursion itself.
   GpuOptions gpu = {};
   bool f_ext_path = false;  ///< Adds a rollout's input `f_ext_path`: wrenches for each step, in place of `f_ext`.
+  int substeps = 1;         ///< A simulation's time steps for each `ctrl`.
+  int max_iterations = 50;  ///< Of its solver, in one time step.
+  double tolerance = 0;     ///< The `residual` at which that stops; 0 suits the precision.
+  int max_contacts = 64;    ///< That a sample can have at once. Past them, its results are NaN.
+  bool a_guess = false;     ///< Adds the input `a_guess`, from which the solver starts.
 };
 
 /// A kernel to compile while loading. It is as after `AnyKernel::prepare`, and so is each that `Model::compile` makes
@@ -108,6 +114,11 @@ struct ModelOptions {
   std::vector<Precompile> precompile = {};  ///< Compiled for `executor` up front, not on first use.
   bool lenient = false;  ///< Skips, with a warning each, the defects that other URDF readers pass over.
   std::vector<ExtraFrame> extra_frames = {};
+  std::optional<double> timestep = {};      ///< Of a simulation, in seconds. Unset: the file's, else 0.002.
+  std::optional<bool> self_collision = {};  ///< Unset: as an MJCF says, and off for a URDF.
+  bool skip_unsupported_pairs = false;      ///< Pairs of shapes that are not modelled then pass through each other.
+  bool ground = false;                      ///< Adds the plane z = 0 to a URDF's simulation.
+  std::vector<double> servo = {};           ///< kp and kd: a URDF's joints get position servos in place of motors.
 };
 
 }  // namespace dynjit

@@ -15,6 +15,7 @@ struct ArgumentInfo {
   std::vector<std::string> shape;
   bool needs_f_ext = false;  ///< Present only with `KernelOptions::f_ext`.
   Space space = Space::plain;
+  bool needs_frames = false;  ///< Present only with `KernelOptions::frames`.
 };
 
 struct AlgorithmInfo {
@@ -26,6 +27,7 @@ struct AlgorithmInfo {
   bool needs_frames = false;
   bool inverts_mass = false;
   bool takes_f_ext_path = false;  ///< `KernelOptions::f_ext_path` adds that input, of shape [T, F, 6].
+  bool simulates = false;         ///< It takes `KernelOptions::a_guess` and the other options of a simulation.
 };
 
 DYNJIT_API const std::vector<AlgorithmInfo>& algorithms();

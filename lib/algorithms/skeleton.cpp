@@ -110,11 +110,10 @@ Skeleton::Skeleton(model::Tree source) : tree(std::move(source)) {
   heaviest_base = heaviest_base_of(bodies);
 }
 
-Frame Skeleton::frame(int index) const {
-  const model::Frame& given = tree.frames[index];
+Frame Skeleton::frame(const model::Frame& given) const {
   const Pose<double> X_LF = pose_of(given.placement);
   return {given.name, given.body, given.body == kWorld ? X_LF : cleaned(bodies[given.body].X_BL * X_LF),
-          given.placement};
+          given.placement, given.link};
 }
 
 std::vector<int> Skeleton::linked_bodies() const {

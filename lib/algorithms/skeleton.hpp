@@ -43,12 +43,14 @@ struct Frame {
   int body = kWorld;
   Pose<double> X_BF;
   model::Placement given;  ///< In the body's link, which does not depend on how frames are chosen here.
+  int link = kWorld;
 };
 
 struct Skeleton {
   explicit Skeleton(model::Tree source);
 
-  Frame frame(int index) const;
+  Frame frame(int index) const { return frame(tree.frames[index]); }
+  Frame frame(const model::Frame& given) const;
   /// The bodies that have links: those that users can name.
   std::vector<int> linked_bodies() const;
   bool is_in_subtree(int body, int root) const { return root <= body && body < bodies[root].subtree_end; }

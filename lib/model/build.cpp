@@ -7,6 +7,7 @@
 #include "model/geometry.hpp"
 #include "model/joint_options.hpp"
 #include "model/limits.hpp"
+#include "model/scene.hpp"
 #include "support/names.hpp"
 #include "support/option_identity.hpp"
 
@@ -73,6 +74,7 @@ class TreeBuilder {
 
     if (!robot_.links[robot_.root].name.empty()) add_link(robot_.root, kWorld, {});
     for (const int j : robot_.walk) add_joint(j);
+    tree_.scene = std::make_shared<Scene>(Scene{.unmodelled = {"a URDF cannot be simulated yet"}});
     return std::move(tree_);
   }
 
@@ -144,7 +146,8 @@ class TreeBuilder {
   }
 
   void add_link(int l, int body, const Placement& placement) {
-    frames_[l] = tree_.frames.emplace_back(Frame{robot_.links[l].name, body, placement});
+    frames_[l] =
+        tree_.frames.emplace_back(Frame{robot_.links[l].name, body, placement, static_cast<int>(tree_.frames.size())});
     if (body == kWorld) return;
     const InertialParameters added = expressed_in(placement, robot_.links[l].inertia);
     for (std::size_t i = 0; i < added.size(); ++i) tree_.bodies[body].inertia[i] += added[i];
@@ -171,7 +174,8 @@ void add_extra_frames(Tree& tree, const std::vector<ExtraFrame>& extras) {
            in_quotes(extra.name), extra.xyz, extra.rpy);
     }
     const Frame link = tree.frames[index_of("link", extra.link, names)];
-    tree.frames.push_back({extra.name, link.body, compose(link.placement, placement_from_rpy(extra.rpy, extra.xyz))});
+    tree.frames.push_back(
+        {extra.name, link.body, compose(link.placement, placement_from_rpy(extra.rpy, extra.xyz)), link.link});
     names.push_back(extra.name);
   }
 }

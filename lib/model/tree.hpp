@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -34,8 +35,8 @@ struct Joint {
   Point axis = {0, 0, 1};  ///< A unit vector in the body's frame, for a hinge or slide.
   int q_index = 0;         ///< A mimic joint has the indices of its final leader.
   int v_index = 0;
-  bool is_mimic = false;  ///< Then its position is `scale * q[q_index] + offset`.
-  double scale = 1;
+  bool is_mimic = false;
+  double scale = 1;  ///< The position of a hinge or slide is `scale * q[q_index] + offset`.
   double offset = 0;
 
   int nv() const { return kind == JointKind::free ? 6 : kind == JointKind::ball ? 3 : 1; }
@@ -54,7 +55,37 @@ struct Frame {
   std::string name;
   int body = kWorld;
   Placement placement;
+  int link = kWorld;  ///< The index of its link's frame, which is its own for a link.
 };
+
+/// A coordinate's share in a length. That of a ball joint has no position, only a velocity.
+struct Term {
+  static constexpr int kNoPosition = -1;
+
+  int q_index = 0;
+  int v_index = 0;
+  double coefficient = 1;
+};
+
+/// A length that is linear in the coordinates: MuJoCo's fixed tendon, or with one term, a joint's position.
+using Tendon = std::vector<Term>;
+
+/// It is slack between its two rest lengths, which are usually equal.
+struct Spring {
+  Tendon length;
+  double stiffness = 0;
+  std::array<double, 2> rest = {};
+  double damping = 0;  ///< Of a tendon. A joint's is in `Tree::damping`.
+};
+
+/// Its torque is the stiffness times the rotation vector from the joint's orientation to the rest.
+struct BallSpring {
+  int body = 0;
+  double stiffness = 0;
+  std::array<double, 4> rest = {1, 0, 0, 0};  ///< wxyz
+};
+
+struct Scene;
 
 struct Tree {
   std::string name;
@@ -71,6 +102,11 @@ struct Tree {
   std::vector<double> damping;
   std::vector<double> friction;
   double friction_velocity = 0.01;
+  std::vector<Spring> springs;
+  std::vector<BallSpring> ball_springs;
+  std::vector<double> neutral;  ///< If it is not every joint at zero.
+
+  std::shared_ptr<const Scene> scene;
 
   /// Of the options that are not known to act only through the numbers above.
   std::optional<Hash> set_options;

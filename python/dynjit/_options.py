@@ -44,6 +44,11 @@ class ModelOptions(ExecutorOptions, total=False):
     convention: Literal["pinocchio", "mujoco"]
     lenient: bool
     extra_frames: Mapping[str, tuple[str, npt.ArrayLike] | tuple[str, npt.ArrayLike, npt.ArrayLike]]
+    timestep: float
+    self_collision: bool
+    skip_unsupported_pairs: bool
+    ground: bool
+    servo: npt.ArrayLike
 
 
 class MethodOptions(ExecutorOptions, total=False):
@@ -54,6 +59,10 @@ class MethodOptions(ExecutorOptions, total=False):
     integrator: Literal["semi_implicit_euler", "euler", "midpoint", "rk4"]
     inertia_bodies: Sequence[str]
     precise: bool
+    substeps: int
+    max_iterations: int
+    tolerance: float
+    max_contacts: int
     tier: Literal["shared", "lite", "minimal"]
     shared_budget: int
     samples_per_block: int
@@ -67,6 +76,7 @@ class KernelOptions(MethodOptions, total=False):
 
     f_ext: bool
     f_ext_path: bool
+    a_guess: bool
     parameters: Sequence[str]
     outputs: Sequence[str]
 

@@ -51,6 +51,11 @@ double parse_positive(const std::string& text) {
   return number;
 }
 
+bool parse_switch(const std::string& text) {
+  if (text != "on" && text != "off") fail(Code::invalid_argument, "{} is neither on nor off", in_quotes(text));
+  return text == "on";
+}
+
 void read_lock(const std::string& text, std::map<std::string, double>& locked) {
   const std::size_t equals = text.rfind('=');
   const std::string joint = text.substr(0, equals);
@@ -101,7 +106,9 @@ void add_option_flag(Flags flags, const OptionInfo& option, Target& target) {
   using Value = typename WithoutOptional<Target>::type;
   const std::string flag = flag_of(option), help = option.help;
   const auto shown = [&](const char* usual) { return option.placeholder != nullptr ? option.placeholder : usual; };
-  if constexpr (std::is_same_v<Value, bool>) {
+  if constexpr (std::is_same_v<Target, std::optional<bool>>) {
+    flags.value(flag, shown("on|off"), help, [&target](const std::string& text) { target = parse_switch(text); });
+  } else if constexpr (std::is_same_v<Value, bool>) {
     flags.toggle(flag, target, help, !flag.starts_with("--no-"));
   } else if constexpr (std::is_enum_v<Value>) {
     std::string spellings;
