@@ -48,7 +48,7 @@ Vector<T> articulated_accelerations(const Robot<T>& robot, const JointPoses<T>& 
     for (const int child : body.children) F[B] += F[child];
     for (int d = body.end_dof; d-- > body.first_dof;) {
       const int i = dofs[d].coordinate;
-      const T applied = tau[i] - joint_drag(robot, i, v[i]).force;
+      const T applied = tau[i] - passive_resistance(robot, i, X_PB.q, v);
       unbalanced[i] = applied - F[B][dofs[d].component];
       F[B] += unbalanced[i] * articulation.gain[d];
       if (!robot.has_armature[i]) F[B][dofs[d].component] = applied;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "algorithms/parts/kinematics.hpp"
+#include "algorithms/parts/springs.hpp"
 
 namespace dynjit::algo {
 
@@ -77,7 +78,7 @@ Vector<T> inverse_dynamics(const Robot<T>& robot, const JointPoses<T>& X_PB, con
       const Dof& dof = robot.skeleton.dofs[d];
       const int i = dof.coordinate;
       tau[i] += dof.scale * F[B][dof.component];
-      if (!body.joint.is_mimic) tau[i] += robot.armature[i] * a[i] + joint_drag(robot, i, v[i]).force;
+      if (!body.joint.is_mimic) tau[i] += robot.armature[i] * a[i] + passive_resistance(robot, i, X_PB.q, v);
     }
     F[B] = X_PB[B].to_parent(F[B]);
   });

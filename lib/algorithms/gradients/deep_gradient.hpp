@@ -37,7 +37,7 @@ void fill_gradient_within_pieces(const Skeleton& skeleton, const Sweeps<T>& swee
     entries[n].add_to(dofs[pairs[n].lower], dofs[pairs[n].upper], by_q, by_v);
 }
 
-/// `by_q` and `by_v` come with the terms of `drag_and_wrench_gradient`, and leave as da/dq and da/dv.
+/// `by_q` and `by_v` come with the terms of `passive_and_wrench_gradient`, and leave as da/dq and da/dv.
 template <class T>
 void solve_deep_gradient(const Robot<T>& robot, const Sensitivity<T>& s, const Sweeps<T>& sweeps,
                          const Vector<T>& inverse_pivot, Matrix<T>& by_q, Matrix<T>& by_v) {

@@ -79,6 +79,7 @@ void use_free_fall(const Robot<T>& robot, const JointPoses<T>& X_PB, const Vecto
       return !robot.has_armature[linear + k] && ir::is_folded_zero(joint_drag(robot, linear + k, v[linear + k]).slope);
     };
     if (!is_lossless(0) || !is_lossless(1) || !is_lossless(2)) continue;
+    if (std::ranges::any_of(indices(6), [&](int k) { return has_spring(robot.skeleton, linear + k); })) continue;
     const Mat3<T> by_tilt = skew(X_PB[root].to_child(robot.gravity));
     const Mat3<T> by_velocity = skew(-joint_motion(robot.skeleton, body, v).angular);
     for (int j = 0; j < 3; ++j) {
@@ -100,7 +101,7 @@ AccelerationGradient<T> forward_dynamics_gradient(const Robot<T>& robot, const V
   const Factor<T> factor = articulated_factor(robot, X_PB);
   const Matrix<T> inverse = factor.inverse();
   const TorqueGradient<T> dtau =
-      factor.sweeps ? drag_and_wrench_gradient(robot, X_PB, v) : inverse_dynamics_gradient(robot, X_PB, v, a);
+      factor.sweeps ? passive_and_wrench_gradient(robot, X_PB, v) : inverse_dynamics_gradient(robot, X_PB, v, a);
 
   AccelerationGradient<T> gradient{a, dtau.dq, dtau.dv, inverse, dtau.df};
   solve_negated(factor, {&gradient.df}, {indices(gradient.df.columns)});

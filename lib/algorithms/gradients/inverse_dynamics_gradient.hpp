@@ -3,6 +3,7 @@
 
 #include "algorithms/frames/frames.hpp"
 #include "algorithms/parts/sensitivity.hpp"
+#include "algorithms/parts/springs.hpp"
 
 namespace dynjit::algo {
 
@@ -85,9 +86,10 @@ void add_wrench_terms(const Robot<T>& robot, const JointPoses<T>& X_PB, TorqueGr
 
 /// The part of the gradient that no body's inertia enters.
 template <class T>
-TorqueGradient<T> drag_and_wrench_gradient(const Robot<T>& robot, const JointPoses<T>& X_PB, const Vector<T>& v) {
+TorqueGradient<T> passive_and_wrench_gradient(const Robot<T>& robot, const JointPoses<T>& X_PB, const Vector<T>& v) {
   TorqueGradient<T> gradient{{robot.nv(), robot.nv()}, {robot.nv(), robot.nv()}};
   for (int i = 0; i < robot.nv(); ++i) gradient.dv(i, i) = joint_drag(robot, i, v[i]).slope;
+  add_spring_gradient(robot.skeleton, X_PB.q, gradient.dq, gradient.dv);
   if (!robot.f_ext.empty()) add_wrench_terms(robot, X_PB, gradient);
   return gradient;
 }
@@ -95,7 +97,7 @@ TorqueGradient<T> drag_and_wrench_gradient(const Robot<T>& robot, const JointPos
 template <class T>
 TorqueGradient<T> inverse_dynamics_gradient(const Robot<T>& robot, const JointPoses<T>& X_PB, const Vector<T>& v,
                                             const Vector<T>& a) {
-  TorqueGradient<T> gradient = drag_and_wrench_gradient(robot, X_PB, v);
+  TorqueGradient<T> gradient = passive_and_wrench_gradient(robot, X_PB, v);
   fill_gradient(robot, sensitivity(robot, X_PB, v, a), gradient.dq, gradient.dv);
   return gradient;
 }

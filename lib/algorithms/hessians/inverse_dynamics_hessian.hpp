@@ -9,6 +9,7 @@
 #pragma once
 
 #include "algorithms/parts/sensitivity.hpp"
+#include "algorithms/parts/springs.hpp"
 
 namespace dynjit::algo {
 
@@ -119,7 +120,8 @@ void fill_hessian(const Robot<T>& robot, const Sensitivity<T>& s, const std::vec
 }
 
 template <class T>
-Hessian<T> inverse_dynamics_hessian(const Robot<T>& robot, const Sensitivity<T>& s, const Vector<T>& v) {
+Hessian<T> inverse_dynamics_hessian(const Robot<T>& robot, const Sensitivity<T>& s, const Vector<T>& q,
+                                    const Vector<T>& v) {
   struct Related {
     int i, alpha;
   };
@@ -148,6 +150,8 @@ Hessian<T> inverse_dynamics_hessian(const Robot<T>& robot, const Sensitivity<T>&
   }
   Hessian<T> H(robot.nv(), robot.nv());
   for (int i = 0; i < robot.nv(); ++i) H.dvdv(i, i * robot.nv() + i) = joint_drag(robot, i, v[i]).curvature;
+  for_each_spring_curvature(robot.skeleton, q,
+                            [&](int i, int j, int k, const T& value) { H.dqdq(i, j * robot.nv() + k) += value; });
   const auto turning = [&](int pair, int beta) {
     return is_above(related[pair].i, beta) ? pair_of(related[pair].i, beta) : -1;
   };
@@ -158,8 +162,8 @@ Hessian<T> inverse_dynamics_hessian(const Robot<T>& robot, const Sensitivity<T>&
 /// Each tensor summed with the weights over its first axis. The sum goes inside: each body takes as its W the
 /// velocity that it would have if the coordinates moved at `weights`.
 template <class T>
-Hessian<T> inverse_dynamics_hessian_contracted(const Robot<T>& robot, const Sensitivity<T>& s, const Vector<T>& v,
-                                               const Vector<T>& weights) {
+Hessian<T> inverse_dynamics_hessian_contracted(const Robot<T>& robot, const Sensitivity<T>& s, const Vector<T>& q,
+                                               const Vector<T>& v, const Vector<T>& weights) {
   const Skeleton& skeleton = robot.skeleton;
   const std::vector<Motion<T>> W = body_velocities(robot, s.k, weights);
   const auto g = robot.template subtree_sums<Weighted<T>>([&](int B) { return Weighted<T>::of(s.own[B], W[B]); });
@@ -174,6 +178,8 @@ Hessian<T> inverse_dynamics_hessian_contracted(const Robot<T>& robot, const Sens
   Hessian<T> H(1, robot.nv());
   for (int i = 0; i < robot.nv(); ++i)
     H.dvdv(0, i * robot.nv() + i) = weights[i] * joint_drag(robot, i, v[i]).curvature;
+  for_each_spring_curvature(
+      skeleton, q, [&](int i, int j, int k, const T& value) { H.dqdq(0, j * robot.nv() + k) += weights[i] * value; });
   const auto turning = [&](int, int beta) {
     return skeleton.bodies[skeleton.dofs[beta].body].parent == kWorld ? -1 : beta;
   };

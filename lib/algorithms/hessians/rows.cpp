@@ -33,8 +33,8 @@ std::vector<Algorithm> hessian_rows() {
        .traits = kRefusesWrenches,
        .body =
            [](auto& c) {
-             give_hessian(c,
-                          inverse_dynamics_hessian(c.robot, sensitivity(c.robot, c.poses(), c["v"], c["a"]), c["v"]));
+             const auto s = sensitivity(c.robot, c.poses(), c["v"], c["a"]);
+             give_hessian(c, inverse_dynamics_hessian(c.robot, s, c["q"], c["v"]));
            }},
       {.name = "forward_dynamics_hessian",
        .alias = "fdsva_so",
@@ -55,7 +55,7 @@ std::vector<Algorithm> hessian_rows() {
        .body =
            [](auto& c) {
              const auto s = sensitivity(c.robot, c.poses(), c["v"], c["a"]);
-             give_hessian(c, inverse_dynamics_hessian_contracted(c.robot, s, c["v"], c["weights"]));
+             give_hessian(c, inverse_dynamics_hessian_contracted(c.robot, s, c["q"], c["v"], c["weights"]));
            }},
       {.name = "forward_dynamics_hessian_contracted",
        .summary = "Second derivatives of a weighted sum of the accelerations",

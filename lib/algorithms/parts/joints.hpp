@@ -27,15 +27,21 @@ void write_displacement(const Skeleton& skeleton, const model::Joint& joint, con
   }
 }
 
+/// Each body's pose in its parent.
 template <class T>
-using JointPoses = std::vector<JointPose<T>>;
+struct JointPoses {
+  std::vector<JointPose<T>> by_body;
+  Vector<T> q;  ///< Springs need it, since a pose does not tell how many turns a hinge has made.
+
+  const JointPose<T>& operator[](int body) const { return by_body[body]; }
+};
 
 template <class T>
 JointPoses<T> joint_poses(const Robot<T>& robot, const Vector<T>& q) {
-  JointPoses<T> X_PB(robot.body_count());
+  JointPoses<T> X_PB{std::vector<JointPose<T>>(robot.body_count()), q};
   robot.root_to_leaves([&](int B, const Body& body) {
     const model::Joint& joint = body.joint;
-    JointPose<T>& X = X_PB[B];
+    JointPose<T>& X = X_PB.by_body[B];
     X.fixed = lift<T>(body.X_PB.rotation);
     Vec3<T> travel;
     if (joint.nv() > 1) {

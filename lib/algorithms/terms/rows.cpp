@@ -32,7 +32,8 @@ std::vector<Algorithm> term_rows() {
        .body =
            [](auto& c) {
              const MassDistribution mass(c.robot, c.poses(), c["v"]);
-             c.give(mass.kinetic_energy(c["v"]), mass.potential_energy());
+             c.give(mass.kinetic_energy(c["v"]),
+                    add_scaled(mass.potential_energy(), 1, {spring_energy(c.robot.skeleton, c["q"])}));
            }},
       {.name = "inverse_dynamics_regressor",
        .summary = "Inverse dynamics as a linear map of the inertial parameters",
