@@ -24,6 +24,9 @@ set_target_properties(dynjit_algorithms PROPERTIES UNITY_BUILD ON UNITY_BUILD_BA
 target_compile_options(dynjit_algorithms PRIVATE $<$<CONFIG:Release>:-O1>)
 set_source_files_properties(algorithms/skeleton.cpp algorithms/parts/sparsity.cpp PROPERTIES COMPILE_OPTIONS
                             $<$<CONFIG:Release>:-O2>)
+# Contact points share no template with the families, so neither is rebuilt when the other changes.
+file(GLOB collision_sources CONFIGURE_DEPENDS algorithms/collision/*.cpp)
+set_source_files_properties(${collision_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 dynjit_component(request request dynjit_algorithms)
 

@@ -36,6 +36,9 @@ struct Touch {
 template <class T>
 std::vector<Touch<T>> touches(Shape first, Shape second, const Solid<T>& a, const Solid<T>& b, const T& margin);
 
+/// A bound is lowered by this much, so that it holds although it rounds differently from the points, in f32 too.
+inline constexpr double kBoundSlack = 1e-5;
+
 /// No more than the least distance of those points, in far fewer operations where they are costly.
 template <class T>
 T distance_bound(Shape first, Shape second, const Solid<T>& a, const Solid<T>& b);

@@ -1,0 +1,28 @@
+// `touches` and `distance_bound` for each family of pairs. Each is instantiated for double and Traced.
+#pragma once
+
+#include "algorithms/collision/touch.hpp"
+
+namespace dynjit::algo::collision {
+
+/// A plane with a sphere, capsule, ellipsoid, cylinder or box.
+template <class T>
+struct PlanePairs {
+  static std::vector<Touch<T>> touches(const Solid<T>& plane, Shape shape, const Solid<T>& solid);
+  static T bound(const Solid<T>& plane, Shape shape, const Solid<T>& solid);
+};
+
+/// A sphere with a sphere, capsule, cylinder or box.
+template <class T>
+struct SpherePairs {
+  static std::vector<Touch<T>> touches(const Solid<T>& sphere, Shape shape, const Solid<T>& solid);
+  static T bound(const Solid<T>& sphere, Shape shape, const Solid<T>& solid);
+};
+
+template <class T>
+struct TwoCapsules {
+  static std::vector<Touch<T>> touches(const Solid<T>& a, const Solid<T>& b);
+  static T bound(const Solid<T>& a, const Solid<T>& b);
+};
+
+}  // namespace dynjit::algo::collision
