@@ -140,6 +140,12 @@ struct Scene {
 
   /// Each thing that is not modelled, with its remedy. Simulation is refused unless this is empty.
   std::vector<std::string> unmodelled;
+
+  /// A URDF's scene has no mobilities yet, since loading does no dynamics. `request::simulated` finishes it.
+  struct Unfinished {
+    std::vector<double> damping;  ///< The file's, by coordinate, which the tree has only if the options ask for it.
+  };
+  std::optional<Unfinished> unfinished;
 };
 
 /// Covers every number that simulation uses, and no name or keyframe.
