@@ -40,10 +40,10 @@ dynjit_component(function "function;function/saved" dynjit_reference dynjit_cach
 dynjit_component(math math dynjit_function)
 
 if(DYNJIT_XBYAK_INCLUDE_DIR)
-  dynjit_component(cpu backends/cpu/x86 dynjit_ir)
+  dynjit_component(cpu "backends/cpu;backends/cpu/x86" dynjit_ir)
   target_include_directories(dynjit_cpu SYSTEM PRIVATE ${DYNJIT_XBYAK_INCLUDE_DIR})
 else()
-  dynjit_component(cpu backends/cpu dynjit_ir)
+  dynjit_component(cpu "backends/cpu;backends/cpu/none" dynjit_ir)
 endif()
 
 dynjit_component(cuda_codegen backends/cuda/codegen dynjit_ir)

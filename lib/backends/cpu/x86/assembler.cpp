@@ -4,6 +4,7 @@
 #include <bit>
 #include <utility>
 
+#include "backends/cpu/x86/units.hpp"
 #include "ir/trace/random.hpp"
 #include "support/fail.hpp"
 
@@ -45,22 +46,23 @@ Xbyak::RegExp in_zone(std::span<const Xbyak::Reg64> bases, int item, int item_by
 }
 
 /// AVX2 cannot broadcast an operand, so its constants fill a register.
-int constant_bytes(Lanes lanes) { return lanes.avx512 ? lanes.value_bytes() : lanes.slot_bytes(); }
+int constant_bytes(Lanes lanes) { return has_avx512(lanes) ? lanes.value_bytes() : lanes.slot_bytes(); }
 
 }  // namespace
 
-Assembler::Assembler(Lanes lanes, int first_spill, std::size_t most_instructions)
+X86Assembler::X86Assembler(Lanes lanes, int first_spill, std::size_t most_instructions)
     : CodeGenerator(most_instructions * kMostBytesPerInstruction, Xbyak::DontSetProtectRWE),
       lanes_(lanes),
+      avx512_(has_avx512(lanes)),
       first_spill_(first_spill) {}
 
-void Assembler::set_bases(std::span<const Xbyak::Reg64> bases, Xbyak::Reg64 start, int first_item, int item_bytes) {
+void X86Assembler::set_bases(std::span<const Xbyak::Reg64> bases, Xbyak::Reg64 start, int first_item, int item_bytes) {
   for (int window = static_cast<int>(bases.size()); window-- > 0;) {  // The first base may be `start` itself.
     lea(bases[window], ptr[start + (first_item + window * kWindow + kWindow / 2) * item_bytes]);
   }
 }
 
-SegmentFunction Assembler::begin_function() {
+SegmentFunction X86Assembler::begin_function() {
   const auto entry = getCurr<SegmentFunction>();
   for (const Xbyak::Reg64& reg : kCalleeSaved) push(reg);
   set_bases(kSpillBases, rdi, first_spill_, lanes_.slot_bytes());
@@ -70,13 +72,13 @@ SegmentFunction Assembler::begin_function() {
   return entry;
 }
 
-void Assembler::end_function() {
+void X86Assembler::end_function() {
   for (auto reg = kCalleeSaved.rbegin(); reg != kCalleeSaved.rend(); ++reg) pop(*reg);
   vzeroupper();
   ret();
 }
 
-void Assembler::begin_loop(const ir::Block& loop) {
+void X86Assembler::begin_loop(const ir::Block& loop) {
   for (int row = 0; row < loop.rows; ++row) {
     for (const std::vector<int>& column : loop.columns) tables_.push_back(column[row] * lanes_.slot_bytes());
   }
@@ -86,25 +88,25 @@ void Assembler::begin_loop(const ir::Block& loop) {
   loop_top_ = getCurr();
 }
 
-void Assembler::end_loop(const ir::Block& loop) {
+void X86Assembler::end_loop(const ir::Block& loop) {
   add(kTable, static_cast<std::uint32_t>(loop.columns.size() * sizeof(std::uint32_t)));
   dec(kRowsLeft.cvt32());
   jnz(std::exchange(loop_top_, nullptr));
   set_bases(kSpillBases, kSpillBases[0], -kWindow / 2, lanes_.slot_bytes());
 }
 
-void Assembler::aim_prefetch(int slot, int pointer) {
+void X86Assembler::aim_prefetch(int slot, int pointer) {
   mov(kPrefetchCursor, qword[locate(Slot{slot}) + pointer * sizeof(void*)]);
 }
-void Assembler::advance_prefetch(int lines) { add(kPrefetchCursor, lines * kLineBytes); }
-void Assembler::prefetch(int line) { prefetcht1(ptr[kPrefetchCursor + line * kLineBytes]); }
+void X86Assembler::advance_prefetch(int lines) { add(kPrefetchCursor, lines * kLineBytes); }
+void X86Assembler::prefetch(int line) { prefetcht1(ptr[kPrefetchCursor + line * kLineBytes]); }
 
-Xbyak::Xmm Assembler::vector(int reg) const {
+Xbyak::Xmm X86Assembler::vector(int reg) const {
   if (lanes_.single) return Xbyak::Xmm(reg);
-  return lanes_.avx512 ? Xbyak::Xmm(reg, Xbyak::Operand::ZMM, 512) : Xbyak::Xmm(reg, Xbyak::Operand::YMM, 256);
+  return avx512_ ? Xbyak::Xmm(reg, Xbyak::Operand::ZMM, 512) : Xbyak::Xmm(reg, Xbyak::Operand::YMM, 256);
 }
 
-Xbyak::Reg64 Assembler::column_register(int column) {
+Xbyak::Reg64 X86Assembler::column_register(int column) {
   auto entry =
       std::find_if(cached_columns_.begin(), cached_columns_.end(), [&](const auto& e) { return e.first == column; });
   if (entry == cached_columns_.end()) {
@@ -116,7 +118,7 @@ Xbyak::Reg64 Assembler::column_register(int column) {
   return cached_columns_.back().second;
 }
 
-Xbyak::RegExp Assembler::locate(Slot slot) {
+Xbyak::RegExp X86Assembler::locate(Slot slot) {
   if (slot.index >= first_spill_) {
     const std::span bases(kSpillBases.data(), loop_top_ == nullptr ? kSpillBases.size() : kSpillBasesInLoop);
     return in_zone(bases, slot.index - first_spill_, lanes_.slot_bytes());
@@ -125,9 +127,9 @@ Xbyak::RegExp Assembler::locate(Slot slot) {
   return slot.column == ir::Place::kFixed ? fixed : fixed + column_register(slot.column);
 }
 
-Xbyak::RegExp Assembler::locate(Constant constant) { return locate_bits(bits_of(constant.number), 0); }
+Xbyak::RegExp X86Assembler::locate(Constant constant) { return locate_bits(bits_of(constant.number), 0); }
 
-Xbyak::RegExp Assembler::locate_bits(std::uint64_t bits, int least_bytes) {
+Xbyak::RegExp X86Assembler::locate_bits(std::uint64_t bits, int least_bytes) {
   const int item_bytes = constant_bytes(lanes_), bytes = std::max(item_bytes, least_bytes);
   const auto [entry, is_new] = constant_offsets_.try_emplace({bits, bytes}, constants_.size() / item_bytes);
   const auto value = std::as_bytes(std::span(&bits, 1)).first(lanes_.value_bytes());
@@ -137,59 +139,59 @@ Xbyak::RegExp Assembler::locate_bits(std::uint64_t bits, int least_bytes) {
   return in_zone(kConstantBases, entry->second, item_bytes);
 }
 
-std::uint64_t Assembler::bits_of(double number) const {
+std::uint64_t X86Assembler::bits_of(double number) const {
   if (lanes_.dtype == Dtype::f32) return std::bit_cast<std::uint32_t>(static_cast<float>(number));
   return std::bit_cast<std::uint64_t>(number);
 }
 
-Xbyak::Address Assembler::in_every_lane(std::uint64_t bits) {
+Xbyak::Address X86Assembler::in_every_lane(std::uint64_t bits) {
   constexpr int kShortestVector = 16;
   if (lanes_.single) return ptr[locate_bits(bits, kShortestVector)];
-  return (lanes_.avx512 ? ptr_b : ptr)[locate_bits(bits, 0)];
+  return (avx512_ ? ptr_b : ptr)[locate_bits(bits, 0)];
 }
 
 template <class Emit>
-void Assembler::with_operand(const Source& source, Emit emit) {
+void X86Assembler::with_operand(const Source& source, Emit emit) {
   if (const auto* reg = std::get_if<Register>(&source)) return emit(vector(reg->index));
   if (const auto* slot = std::get_if<Slot>(&source)) return emit(ptr[locate(*slot)]);
-  emit((lanes_.avx512 && !lanes_.single ? ptr_b : ptr)[locate(std::get<Constant>(source))]);
+  emit((avx512_ && !lanes_.single ? ptr_b : ptr)[locate(std::get<Constant>(source))]);
 }
 
-void Assembler::move(int destination, const Source& source) {
+void X86Assembler::move(int destination, const Source& source) {
   const Xbyak::Xmm d = vector(destination);
   const bool f32 = lanes_.dtype == Dtype::f32;
   if (const auto* reg = std::get_if<Register>(&source)) return vmovaps(d, vector(reg->index));
   const auto* slot = std::get_if<Slot>(&source);
   const Xbyak::Address address = ptr[slot != nullptr ? locate(*slot) : locate(std::get<Constant>(source))];
   if (lanes_.single) return f32 ? vmovss(d, address) : vmovsd(d, address);
-  if (slot != nullptr || !lanes_.avx512) return vmovaps(d, address);
+  if (slot != nullptr || !avx512_) return vmovaps(d, address);
   f32 ? vbroadcastss(d, address) : vbroadcastsd(Xbyak::Zmm(destination), address);
 }
 
-void Assembler::store(Slot destination, int reg) {
+void X86Assembler::store(Slot destination, int reg) {
   const Xbyak::Address address = ptr[locate(destination)];
   if (!lanes_.single) return vmovaps(address, vector(reg));
   lanes_.dtype == Dtype::f32 ? vmovss(address, vector(reg)) : vmovsd(address, vector(reg));
 }
 
-void Assembler::shift_left(const Xbyak::Xmm& destination, const Xbyak::Xmm& x, int bits) {
+void X86Assembler::shift_left(const Xbyak::Xmm& destination, const Xbyak::Xmm& x, int bits) {
   lanes_.dtype == Dtype::f32 ? vpslld(destination, x, bits) : vpsllq(destination, x, bits);
 }
 
-void Assembler::shift_right(const Xbyak::Xmm& destination, const Xbyak::Xmm& x, int bits) {
+void X86Assembler::shift_right(const Xbyak::Xmm& destination, const Xbyak::Xmm& x, int bits) {
   lanes_.dtype == Dtype::f32 ? vpsrld(destination, x, bits) : vpsrlq(destination, x, bits);
 }
 
-void Assembler::to_word(int destination, int reg) {
+void X86Assembler::to_word(int destination, int reg) {
   if (lanes_.dtype == Dtype::f32) return vcvttps2dq(vector(destination), vector(reg));
   // The words come out packed in half a register.
-  const bool is_wide = lanes_.avx512 && !lanes_.single;
+  const bool is_wide = avx512_ && !lanes_.single;
   const Xbyak::Xmm half = is_wide ? Xbyak::Xmm(destination, Xbyak::Operand::YMM, 256) : Xbyak::Xmm(destination);
   vcvttpd2dq(half, vector(reg));
   vpmovzxdq(vector(destination), half);
 }
 
-void Assembler::unary(ir::Opcode op, int destination, int reg) {
+void X86Assembler::unary(ir::Opcode op, int destination, int reg) {
   const Xbyak::Xmm d = vector(destination), x = vector(reg);
   const bool f32 = lanes_.dtype == Dtype::f32;
   const int width = 8 * lanes_.value_bytes(), fraction = f32 ? 23 : 52;
@@ -202,7 +204,7 @@ void Assembler::unary(ir::Opcode op, int destination, int reg) {
     case ir::Opcode::abs:
       return DYNJIT_PACKED(vand, d, x, in_every_lane(sign - 1));
     case ir::Opcode::floor:
-      return lanes_.avx512 ? DYNJIT_PACKED(vrndscale, d, x, kQuietlyDown) : DYNJIT_PACKED(vround, d, x, kQuietlyDown);
+      return avx512_ ? DYNJIT_PACKED(vrndscale, d, x, kQuietlyDown) : DYNJIT_PACKED(vround, d, x, kQuietlyDown);
     case ir::Opcode::sign_bit:
       return DYNJIT_PACKED(vand, d, x, in_every_lane(sign));
     case ir::Opcode::to_exponent:
@@ -239,11 +241,11 @@ void Assembler::unary(ir::Opcode op, int destination, int reg) {
 }
 
 // In f64 the upper half of each lane is scrambled too, and never read.
-void Assembler::scramble(int destination, int reg, int spare) {
+void X86Assembler::scramble(int destination, int reg, int spare) {
   const Xbyak::Xmm d = vector(destination), shifted = vector(spare);
   const auto fold_high_bits = [&](const Xbyak::Xmm& x) {
     vpsrld(shifted, x, ir::kScrambleShift);
-    lanes_.avx512 ? vpxord(d, x, shifted) : vpxor(d, x, shifted);
+    avx512_ ? vpxord(d, x, shifted) : vpxor(d, x, shifted);
   };
   fold_high_bits(vector(reg));
   for (const std::uint32_t factor : {ir::kScrambleFirst, ir::kScrambleSecond}) {
@@ -252,22 +254,23 @@ void Assembler::scramble(int destination, int reg, int spare) {
   }
 }
 
-void Assembler::compare(const Xbyak::Xmm& mask, const Xbyak::Xmm& x, const Xbyak::Operand& y, std::uint8_t predicate) {
-  lanes_.avx512 ? DYNJIT_TYPED(vcmp, k1, x, y, predicate) : DYNJIT_TYPED(vcmp, mask, x, y, predicate);
+void X86Assembler::compare(const Xbyak::Xmm& mask, const Xbyak::Xmm& x, const Xbyak::Operand& y,
+                           std::uint8_t predicate) {
+  avx512_ ? DYNJIT_TYPED(vcmp, k1, x, y, predicate) : DYNJIT_TYPED(vcmp, mask, x, y, predicate);
 }
 
 // These two have no scalar form, and would read past the end of one lane's slot.
-bool Assembler::reads_memory(ir::Opcode op) const {
+bool X86Assembler::reads_memory(ir::Opcode op) const {
   return !lanes_.single || (op != ir::Opcode::bit_or && op != ir::Opcode::add_words);
 }
 
-void Assembler::binary(ir::Opcode op, bool subtract, int destination, int reg, const Source& source) {
+void X86Assembler::binary(ir::Opcode op, bool subtract, int destination, int reg, const Source& source) {
   const Xbyak::Xmm d = vector(destination), r = vector(reg);
   with_operand(source, [&](const Xbyak::Operand& s) {
     const auto one_where = [&](std::uint8_t predicate) {
       compare(d, r, s, predicate);
       const Xbyak::Address one = in_every_lane(bits_of(1));
-      lanes_.avx512 ? DYNJIT_PACKED(vblendm, d | k1 | T_z, r, one) : DYNJIT_PACKED(vand, d, d, one);
+      avx512_ ? DYNJIT_PACKED(vblendm, d | k1 | T_z, r, one) : DYNJIT_PACKED(vand, d, d, one);
     };
     switch (op) {
       case ir::Opcode::add:
@@ -315,8 +318,8 @@ void Assembler::binary(ir::Opcode op, bool subtract, int destination, int reg, c
   (negate_product ? (negate_addend ? DYNJIT_TYPED(vfnmsub##order, d, r, s) : DYNJIT_TYPED(vfnmadd##order, d, r, s)) \
                   : (negate_addend ? DYNJIT_TYPED(vfmsub##order, d, r, s) : DYNJIT_TYPED(vfmadd##order, d, r, s)))
 
-void Assembler::fma(FmaForm form, bool negate_product, bool negate_addend, int destination, int reg,
-                    const Source& source) {
+void X86Assembler::fma(FmaForm form, bool negate_product, bool negate_addend, int destination, int reg,
+                       const Source& source) {
   const Xbyak::Xmm d = vector(destination), r = vector(reg);
   with_operand(source, [&](const Xbyak::Operand& s) {
     switch (form) {
@@ -330,12 +333,12 @@ void Assembler::fma(FmaForm form, bool negate_product, bool negate_addend, int d
   });
 }
 
-void Assembler::blend(ir::Opcode op, int destination, int test, int if_true, int otherwise) {
+void X86Assembler::blend(ir::Opcode op, int destination, int test, int if_true, int otherwise) {
   const Xbyak::Xmm d = vector(destination), yes = vector(if_true), no = vector(otherwise);
   with_operand(Constant{0}, [&](const Xbyak::Operand& zero) {
     compare(d, vector(test), zero, op == ir::Opcode::select ? kLessThan : kUnequalTo);
   });
-  lanes_.avx512 ? DYNJIT_PACKED(vblendm, d | k1, no, yes) : DYNJIT_PACKED(vblendv, d, no, yes, d);
+  avx512_ ? DYNJIT_PACKED(vblendm, d | k1, no, yes) : DYNJIT_PACKED(vblendv, d, no, yes, d);
 }
 
 }  // namespace dynjit::cpu

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "backends/cpu/x86/lanes.hpp"
+#include "backends/cpu/lanes.hpp"
 
 namespace dynjit::cpu {
 
@@ -25,14 +25,13 @@ struct Transposer {
   using ToRows = void (*)(const std::byte* scratch, const Sources& sources, std::byte* rows, std::ptrdiff_t stride,
                           int count);
 
-  explicit Transposer(Lanes lanes);
-
   /// Fills `width` slots, and may overwrite the rest of the last tile.
   ToSlots to_slots = nullptr;
   ToRows to_rows = nullptr;
   /// Writes past the caches, which spares reading the rows in first. For long rows of an output too big to stay there.
-  /// Another thread sees the rows only after a store fence.
   ToRows stream_to_rows = nullptr;
+  /// Another thread sees streamed rows only after this.
+  void (*end_streaming)() = nullptr;
 };
 
 }  // namespace dynjit::cpu

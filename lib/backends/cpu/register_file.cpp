@@ -1,4 +1,4 @@
-#include "backends/cpu/x86/register_file.hpp"
+#include "backends/cpu/register_file.hpp"
 
 #include <numeric>
 

@@ -1,7 +1,7 @@
 // Runs a schedule's transfers on a group of lanes.
 #pragma once
 
-#include "backends/cpu/x86/lanes.hpp"
+#include "backends/cpu/lanes.hpp"
 #include "backends/runner.hpp"
 #include "ir/schedule/transfer.hpp"
 
@@ -34,8 +34,6 @@ struct LaneTable {
 inline int pair_slots(const ir::Grid& grid) { return (grid.rows + grid.columns + 15) / 16 * 16 + 10; }
 
 struct TransferRoutines {
-  explicit TransferRoutines(Lanes lanes);
-
   void (*run)(const ir::Transfer& transfer, const LaneTable& table, const Group& group, std::int64_t turn);
   /// Adds `count` outer products to the same place of a table. Each one's `values` and `factors` lie in `pairs`.
   void (*add_outer_products)(std::byte* matrix, const ir::Grid& grid, const std::byte* pairs, int count);

@@ -4,14 +4,11 @@
 
 #include <variant>
 
-#include "backends/cpu/x86/brake.hpp"
-#include "backends/cpu/x86/transfers.hpp"
-#include "backends/cpu/x86/transpose.hpp"
+#include "backends/cpu/brake.hpp"
+#include "backends/cpu/target.hpp"
 #include "ir/schedule/schedule.hpp"
 
 namespace dynjit::cpu {
-
-class Assembler;
 
 /// Memory aligned for the widest registers.
 struct alignas(kLineBytes) CacheLine {
@@ -20,8 +17,7 @@ struct alignas(kLineBytes) CacheLine {
 
 class LaneKernel {
  public:
-  LaneKernel(const ir::Schedule& schedule, Lanes lanes);
-  ~LaneKernel();
+  LaneKernel(const Target& target, const ir::Schedule& schedule, Lanes lanes);
 
   int lanes() const { return lane_count_; }
   std::size_t scratch_lines(const Sizes& sizes) const;
@@ -32,7 +28,6 @@ class LaneKernel {
   class Builder;
   struct Pass;
 
-  using Code = void (*)(std::byte*, const std::uint32_t*, const std::byte*);
   struct Read {
     int array;
     int width;
@@ -63,7 +58,7 @@ class LaneKernel {
     std::vector<Deferred> deferred;  ///< Of its body's stages.
   };
   struct Stage {
-    std::variant<Code, ir::Transfer, Deferred, Repeat> work;
+    std::variant<SegmentFunction, ir::Transfer, Deferred, Repeat> work;
   };
 
   /// Both are false if the brake stopped them. `waiting` counts the turns whose outer products are put aside.
@@ -75,6 +70,7 @@ class LaneKernel {
   Transposer transposer_;
   TransferRoutines routines_;
   std::unique_ptr<Assembler> code_;
+  const std::uint32_t* index_tables_ = nullptr;
   std::vector<CacheLine> constants_;
   std::vector<LaneTable> tables_;
   Body top_;

@@ -9,13 +9,14 @@ inline constexpr int kLineBytes = 64;
 /// What one register holds: a value for each of `count()` samples.
 struct Lanes {
   Dtype dtype = Dtype::f32;
-  bool avx512 = false;
+  int vector_bytes = 0;
+  int registers = 0;
   bool single = false;  ///< One sample, with scalar instructions.
 
   int value_bytes() const { return dtype == Dtype::f32 ? 4 : 8; }
-  int slot_bytes() const { return single ? value_bytes() : avx512 ? 64 : 32; }
+  int slot_bytes() const { return single ? value_bytes() : vector_bytes; }
   int count() const { return slot_bytes() / value_bytes(); }
-  int registers() const { return avx512 ? 32 : 16; }
+  Lanes only_one() const { return {dtype, vector_bytes, registers, true}; }
 };
 
 }  // namespace dynjit::cpu

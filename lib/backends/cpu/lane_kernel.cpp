@@ -1,12 +1,10 @@
-#include "backends/cpu/x86/lane_kernel.hpp"
-
-#include <xmmintrin.h>
+#include "backends/cpu/lane_kernel.hpp"
 
 #include <cstring>
 #include <numeric>
 #include <utility>
 
-#include "backends/cpu/x86/block_compiler.hpp"
+#include "backends/cpu/block_compiler.hpp"
 
 namespace dynjit::cpu {
 namespace {
@@ -114,7 +112,7 @@ class LaneKernel::Builder {
       throw_if_interrupted();
       prefetcher.begin_block(block);
       if (block.is_loop()) code_.begin_loop(block);
-      spill_slots = std::max(spill_slots, compile_block(block, map_, lanes_.registers(), code_, prefetcher));
+      spill_slots = std::max(spill_slots, compile_block(block, map_, lanes_.registers, code_, prefetcher));
       prefetcher.end_pass();
       if (block.is_loop()) code_.end_loop(block);
     }
@@ -150,16 +148,23 @@ struct LaneKernel::Pass {
   bool is_large;
 };
 
-LaneKernel::LaneKernel(const ir::Schedule& schedule, Lanes lanes)
-    : lanes_(lanes), lane_count_(lanes.count()), transposer_(lanes), routines_(lanes), table_slots_(schedule.scratch) {
+LaneKernel::LaneKernel(const Target& target, const ir::Schedule& schedule, Lanes lanes)
+    : lanes_(lanes),
+      lane_count_(lanes.count()),
+      transposer_(target.transposer(lanes)),
+      routines_(target.transfer_routines(lanes)),
+      table_slots_(schedule.scratch) {
   const ScratchMap map = map_scratch(schedule, lanes);
   const std::size_t slot_bytes = lanes.slot_bytes();
-  code_ = std::make_unique<Assembler>(lanes, map.first_spill, most_instructions(schedule));
-  Builder builder(schedule, lanes, map, *code_);
-  top_ = builder.build(schedule.top);
-  code_->seal();
+  code_ = target.assemble(lanes, map.first_spill, most_instructions(schedule), [&](Assembler& assembler) {
+    Builder builder(schedule, lanes, map, assembler);
+    top_ = builder.build(schedule.top);
+    prefetches_ = builder.prefetcher.is_active();
+    pairs_offset_ = (map.first_spill + builder.spill_slots) * slot_bytes;
+    tables_offset_ = pairs_offset_ + builder.deferred_slots * slot_bytes;
+  });
+  index_tables_ = code_->tables().data();
   for (const ir::ScheduledTable& table : schedule.tables) tables_.emplace_back(table, lanes.dtype);
-  prefetches_ = builder.prefetcher.is_active();
   row_pointers_offset_ = map.row_pointers * slot_bytes;
   std::int64_t output_bytes = 1;
   for (const ir::ScheduledArray& array : schedule.arrays)
@@ -169,11 +174,7 @@ LaneKernel::LaneKernel(const ir::Schedule& schedule, Lanes lanes)
   std::copy(code_->constants().begin(), code_->constants().end(), reinterpret_cast<std::byte*>(constants_.data()));
   zero_offset_ = map.zero * slot_bytes;
   arena_offset_ = map.arena * slot_bytes;
-  pairs_offset_ = (map.first_spill + builder.spill_slots) * slot_bytes;
-  tables_offset_ = pairs_offset_ + builder.deferred_slots * slot_bytes;
 }
-
-LaneKernel::~LaneKernel() = default;
 
 std::size_t LaneKernel::scratch_lines(const Sizes& sizes) const {
   // Sizes up to `kLargestExtent` could overflow; no memory is that large either.
@@ -196,8 +197,8 @@ std::size_t LaneKernel::scratch_lines(const Sizes& sizes) const {
     transposer_.to_slots(rows, view.stride * bytes, group.count, read.width, pass.scratch + read.offset);
   }
   for (const Stage& stage : body.stages) {
-    if (const Code* code = std::get_if<Code>(&stage.work)) {
-      (*code)(pass.scratch, code_->tables().data(), reinterpret_cast<const std::byte*>(constants_.data()));
+    if (const auto* code = std::get_if<SegmentFunction>(&stage.work)) {
+      (*code)(pass.scratch, index_tables_, reinterpret_cast<const std::byte*>(constants_.data()));
     } else if (const auto* transfer = std::get_if<ir::Transfer>(&stage.work)) {
       routines_.run(*transfer, tables_[transfer->table], group, row);
     } else if (const auto* deferred = std::get_if<Deferred>(&stage.work)) {
@@ -261,7 +262,7 @@ void LaneKernel::run(const Batch& batch, std::int64_t first, std::int64_t end, C
     }
     if (!run_body(top_, 0, 0, pass)) break;
   }
-  if (pass.is_large) _mm_sfence();
+  if (pass.is_large) transposer_.end_streaming();
 }
 
 }  // namespace dynjit::cpu

@@ -1,4 +1,4 @@
-#include "backends/cpu/x86/prefetcher.hpp"
+#include "backends/cpu/prefetcher.hpp"
 
 #include <algorithm>
 

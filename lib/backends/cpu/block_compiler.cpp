@@ -1,9 +1,9 @@
-#include "backends/cpu/x86/block_compiler.hpp"
+#include "backends/cpu/block_compiler.hpp"
 
 #include <algorithm>
 #include <utility>
 
-#include "backends/cpu/x86/register_file.hpp"
+#include "backends/cpu/register_file.hpp"
 #include "support/fail.hpp"
 
 namespace dynjit::cpu {

@@ -2,7 +2,7 @@
 // so that waiting for memory overlaps with arithmetic instead of following it.
 #pragma once
 
-#include "backends/cpu/x86/assembler.hpp"
+#include "backends/cpu/assembler.hpp"
 
 namespace dynjit::cpu {
 

@@ -1,7 +1,6 @@
 #include "backends/cpu/executor.hpp"
 
 #include <sched.h>
-#include <xbyak/xbyak_util.h>
 
 #include <atomic>
 #include <cmath>
@@ -9,22 +8,12 @@
 #include <thread>
 #include <utility>
 
-#include "backends/cpu/x86/denormals.hpp"
-#include "backends/cpu/x86/lane_kernel.hpp"
+#include "backends/cpu/lane_kernel.hpp"
 #include "support/fail.hpp"
 #include "support/log.hpp"
 
 namespace dynjit::cpu {
 namespace {
-
-bool supports(VectorUnit unit) {
-  using Cpu = Xbyak::util::Cpu;
-  static const Cpu cpu;
-  const bool avx2 = cpu.has(Cpu::tAVX2) && cpu.has(Cpu::tFMA);
-  if (unit != VectorUnit::avx512) return avx2;
-  return avx2 && cpu.has(Cpu::tAVX512F) && cpu.has(Cpu::tAVX512DQ) && cpu.has(Cpu::tAVX512BW) &&
-         cpu.has(Cpu::tAVX512VL);
-}
 
 /// The cores that this process may use, which in a container can be far fewer than the machine has.
 int usable_cores() {
@@ -57,8 +46,11 @@ class ThreadMemory {
 
 class CpuRunner : public Runner {
  public:
-  CpuRunner(Signature signature, Executor executor, const ir::Schedule& schedule)
-      : Runner(std::move(signature), executor), wide_(schedule, lanes(false)), single_(schedule, lanes(true)) {
+  CpuRunner(Signature signature, Executor executor, const Target& target, Lanes lanes, const ir::Schedule& schedule)
+      : Runner(std::move(signature), executor),
+        target_(target),
+        wide_(target, schedule, lanes),
+        single_(target, schedule, lanes.only_one()) {
     add_work(schedule, schedule.top, 1, 1);
   }
 
@@ -68,8 +60,7 @@ class CpuRunner : public Runner {
     std::vector<CacheLine> own;
     std::vector<CacheLine>& memory = ThreadMemory::or_else(own);
     if (memory.size() < lines * threads) memory = std::vector<CacheLine>(lines * threads);
-    if (threads == 1 && work_of(batch.sizes) < Brake::kWorkBetweenLooks)
-      return compute(batch, 0, batch.sizes.batch, memory.data());
+    if (threads == 1 && work_of(batch.sizes) < Brake::kWorkBetweenLooks) return compute_at_once(batch, memory.data());
     // The question whether to stop runs the caller's code, which may itself run a kernel on this thread.
     std::vector<CacheLine> taken = std::exchange(memory, {});
     compute_in_chunks(batch, threads, taken.data(), lines);
@@ -81,22 +72,20 @@ class CpuRunner : public Runner {
   }
 
   void launch(const Batch& batch, Scratch& scratch, Stream) const override {
-    compute(batch, 0, batch.sizes.batch, static_cast<CpuScratch&>(scratch).lines.data());
+    compute_at_once(batch, static_cast<CpuScratch&>(scratch).lines.data());
   }
 
   std::size_t scratch_bytes(const Sizes& sizes) const override { return scratch_lines(sizes) * sizeof(CacheLine); }
 
   void launch(const Batch& batch, ScratchView scratch, Stream) const override {
     if (scratch.bytes < scratch_bytes(batch.sizes)) refuse_scratch(signature(), batch.sizes);
-    compute(batch, 0, batch.sizes.batch, static_cast<CacheLine*>(scratch.data));
+    compute_at_once(batch, static_cast<CacheLine*>(scratch.data));
   }
 
  private:
   /// Work is counted in vector instructions.
   static constexpr std::int64_t kWorkPerValue = 8;
   static constexpr double kWorkToStartAThread = 400'000;
-
-  Lanes lanes(bool single) const { return {signature().dtype, executor().vector_unit == VectorUnit::avx512, single}; }
 
   std::size_t scratch_lines(const Sizes& sizes) const {
     return std::max(sizes.batch > 1 ? wide_.scratch_lines(sizes) : 0, single_.scratch_lines(sizes));
@@ -140,9 +129,12 @@ class CpuRunner : public Runner {
     return static_cast<int>(std::clamp(std::sqrt(work_of(sizes) / kWorkToStartAThread), 1.0, most));
   }
 
-  void compute(const Batch& batch, std::int64_t first, std::int64_t end, CacheLine* scratch,
-               Brake* brake = nullptr) const {
-    const ScopedFloatMode mode(_mm_getcsr() | kDenormalsAsZero);
+  void compute_at_once(const Batch& batch, CacheLine* scratch) const {
+    const DenormalsFlushed mode(target_);
+    compute(batch, 0, batch.sizes.batch, scratch, nullptr);
+  }
+
+  void compute(const Batch& batch, std::int64_t first, std::int64_t end, CacheLine* scratch, Brake* brake) const {
     const bool leaves_one = ((end - first) & (wide_.lanes() - 1)) == 1;
     if (end - first > 1) wide_.run(batch, first, leaves_one ? end - 1 : end, scratch, brake);
     if (leaves_one) single_.run(batch, end - 1, end, scratch, brake);
@@ -156,7 +148,8 @@ class CpuRunner : public Runner {
     std::atomic<std::int64_t> next = 0;
     std::atomic<bool> stopped = false;
     const auto work = [&](int thread) {
-      Brake brake(stopped, longest_pass_);
+      const DenormalsFlushed mode(target_);
+      Brake brake(stopped, mode, longest_pass_);
       for (std::int64_t first = 0; !stopped && (first = next.fetch_add(chunk)) < batch.sizes.batch;) {
         compute(batch, first, std::min(first + chunk, batch.sizes.batch), memory + thread * lines, &brake);
       }
@@ -174,6 +167,7 @@ class CpuRunner : public Runner {
     if (stopped) throw Interrupted();
   }
 
+  const Target& target_;
   LaneKernel wide_;
   LaneKernel single_;
   std::array<double, 1 + kMaxSizes> work_{};  ///< For one group of lanes: once, then for each unit of a named size.
@@ -183,26 +177,19 @@ class CpuRunner : public Runner {
 }  // namespace
 
 std::optional<std::string> why_unavailable(VectorUnit unit) {
-  if (supports(unit)) return std::nullopt;
-  if (supports(VectorUnit::avx2)) return "this processor has no AVX-512; leave the vector unit on auto, or choose avx2";
-  return "the cpu executor needs AVX2 and FMA, which this processor lacks; choose the reference executor";
+  if (host_target() != nullptr) return host_target()->why_unavailable(unit);
+  return "the cpu executor generates x86-64 code only; choose the cuda or the reference executor";
 }
 
 std::shared_ptr<Runner> prepare(Signature signature, const ir::Program& program, Executor executor) {
   if (const auto problem = why_unavailable(executor.vector_unit)) fail(Code::unavailable, "{}", *problem);
-  if (executor.vector_unit == VectorUnit::automatic) {
-    executor.vector_unit = supports(VectorUnit::avx512) ? VectorUnit::avx512 : VectorUnit::avx2;
-  }
+  const Target& target = *host_target();
+  if (executor.vector_unit == VectorUnit::automatic) executor.vector_unit = target.widest_unit();
+  const Lanes lanes = target.lanes(executor.vector_unit, signature.dtype);
   if (executor.threads == 0) executor.threads = usable_cores();
   executor.kind = ExecutorKind::cpu;
   const ir::Schedule schedule = ir::make_schedule(program, {.dtype = signature.dtype});
-  try {
-    return std::make_shared<CpuRunner>(std::move(signature), executor, schedule);
-  } catch (const Xbyak::Error& error) {
-    fail(Code::unavailable,
-         "machine code could not be generated ({}); if this system forbids that, choose the reference executor",
-         error.what());
-  }
+  return std::make_shared<CpuRunner>(std::move(signature), executor, target, lanes, schedule);
 }
 
 }  // namespace dynjit::cpu

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/cpu/x86/prefetcher.hpp"
+#include "backends/cpu/prefetcher.hpp"
 
 namespace dynjit::cpu {
 

@@ -1,0 +1,8 @@
+// Stands in for x86/ on processors that have no folder of their own.
+#include "backends/cpu/target.hpp"
+
+namespace dynjit::cpu {
+
+const Target* host_target() { return nullptr; }
+
+}  // namespace dynjit::cpu

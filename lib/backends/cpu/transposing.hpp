@@ -1,0 +1,155 @@
+// The routines of a Transposer, for any Isa.
+#pragma once
+
+#include <algorithm>
+#include <cstring>
+
+#include "backends/cpu/tile.hpp"
+#include "backends/cpu/transpose.hpp"
+
+namespace dynjit::cpu {
+
+template <class Isa, class RowAt>
+DYNJIT_INLINE inline void fetch_rows(RowAt row_at, int width, std::byte* slots) {
+  constexpr int kAtOnce = Tile<Isa>::kVectors;
+  Tile<Isa> tile;
+  int done = 0;
+  const auto keep = [&]() DYNJIT_INLINE {
+    unrolled<kAtOnce>(
+        [&](auto k) DYNJIT_INLINE { reinterpret_cast<typename Isa::Vector*>(slots)[done + k] = tile.vectors[k]; });
+  };
+  for (; done + kAtOnce <= width; done += kAtOnce) {
+    tile.load([&](int lane) DYNJIT_INLINE { return row_at(lane) + done * Isa::kValueBytes; });
+    keep();
+  }
+  if (done == width) return;
+  typename Isa::Half rest[Isa::kLanes];
+  unrolled<Isa::kLanes>([&](auto lane) DYNJIT_INLINE {
+    Isa::load_part(&rest[lane], row_at(lane) + done * Isa::kValueBytes, width - done);
+  });
+  tile.load([&](int lane) DYNJIT_INLINE { return &rest[lane]; });
+  keep();
+}
+
+template <class Isa>
+DYNJIT_INLINE inline void rows_to_slots(const std::byte* rows, std::ptrdiff_t stride, int count, int width,
+                                        std::byte* slots) {
+  if (count == Isa::kLanes)
+    return fetch_rows<Isa>([&](int lane) DYNJIT_INLINE { return rows + lane * stride; }, width, slots);
+  fetch_rows<Isa>([&](int lane) DYNJIT_INLINE { return rows + std::min(lane, count - 1) * stride; }, width, slots);
+}
+
+/// Calls `store(lane, vector)` with each lane's part of one tile of an output.
+template <class Isa, class Store>
+DYNJIT_INLINE inline void gather_tile(const std::byte* scratch, const std::uint32_t* offsets, bool is_blank,
+                                      Store store) {
+  constexpr int kAtOnce = Tile<Isa>::kVectors;
+  if (is_blank) {
+    const typename Isa::Vector zero = {};
+    return unrolled<Isa::kLanes>([&](auto lane) DYNJIT_INLINE { store(lane, &zero); });
+  }
+  unrolled<2>([&](auto half) DYNJIT_INLINE {
+    asm("" : "+r"(offsets));  // Reading the offsets again costs less than the spills that would keep them.
+    Tile<Isa> tile;
+    tile.load([&](int element) DYNJIT_INLINE { return scratch + offsets[element] + half * Isa::kBytes / 2; });
+    unrolled<kAtOnce>([&](auto k) DYNJIT_INLINE { store(half * kAtOnce + k, &tile.vectors[k]); });
+  });
+}
+
+/// `count` is an int, or a constant for a full group.
+template <class Isa, class Count>
+DYNJIT_INLINE inline void slots_to_some_rows(const std::byte* scratch, const Sources& sources, std::byte* rows,
+                                             std::ptrdiff_t stride, Count count) {
+  const std::uint32_t* offsets = sources.offsets.data();
+  const std::uint8_t* blank = sources.blank.data();
+  std::byte* row = nullptr;
+  const auto next_row = [&](int lane) DYNJIT_INLINE {
+    row = lane == 0 ? rows : row + stride;
+    asm("" : "+r"(row));  // One pointer that steps, since a pointer for each row would not fit the registers.
+    return row;
+  };
+  int left = sources.width;
+  for (; left >= Isa::kLanes; left -= Isa::kLanes, offsets += Isa::kLanes, rows += Isa::kBytes) {
+    gather_tile<Isa>(scratch, offsets, *blank++ != 0, [&](int lane, const void* vector) DYNJIT_INLINE {
+      if (lane < count) std::memcpy(next_row(lane), vector, Isa::kBytes);
+    });
+  }
+  if (left == 0) return;
+  gather_tile<Isa>(scratch, offsets, false, [&](int lane, const void* vector) DYNJIT_INLINE {
+    if (lane < count) Isa::store_part(next_row(lane), vector, left);
+  });
+}
+
+template <class Isa>
+DYNJIT_INLINE inline void slots_to_rows(const std::byte* scratch, const Sources& sources, std::byte* rows,
+                                        std::ptrdiff_t stride, int count) {
+  if (count < Isa::kLanes) return slots_to_some_rows<Isa>(scratch, sources, rows, stride, count);
+  slots_to_some_rows<Isa>(scratch, sources, rows, stride, std::integral_constant<int, Isa::kLanes>());
+}
+
+template <class Isa>
+DYNJIT_INLINE inline void prefetch_tile(const std::byte* scratch, const Sources& sources, std::size_t tile) {
+  if (tile >= sources.blank.size() || sources.blank[tile] != 0) return;
+  for (int k = 0; k < Isa::kLanes; ++k) __builtin_prefetch(scratch + sources.offsets[tile * Isa::kLanes + k]);
+}
+
+/// Only whole lines can be streamed, and each row starts somewhere else in its line. So tiles go to a small buffer,
+/// from which each row is sent on in lines, lagging by its own misalignment.
+template <class Isa>
+DYNJIT_INLINE inline void stream_slots_to_rows(const std::byte* scratch, const Sources& sources, std::byte* rows,
+                                               std::ptrdiff_t stride, int count) {
+  constexpr int kLine = kLineBytes;
+  constexpr int kChunk = 1024;
+  constexpr int kTiles = kChunk / Isa::kBytes;
+  alignas(kLine) std::byte buffer[Isa::kLanes][kLine + kChunk];  // The first line is the end of the chunk before.
+  bool holds_zeros[kTiles] = {};
+  const int row_bytes = sources.width * Isa::kValueBytes;
+  for (int done = 0; done < row_bytes; done += kChunk) {
+    const int bytes = std::min(kChunk, row_bytes - done);
+    for (int t = 0; t * Isa::kBytes < bytes; ++t) {
+      const int tile = done / Isa::kBytes + t;
+      const bool is_blank = sources.blank[tile] != 0;
+      if (std::exchange(holds_zeros[t], is_blank) && is_blank) continue;
+      gather_tile<Isa>(scratch, &sources.offsets[tile * Isa::kLanes], is_blank,
+                       [&](int lane, const void* vector)
+                           DYNJIT_INLINE { std::memcpy(&buffer[lane][kLine + t * Isa::kBytes], vector, Isa::kBytes); });
+    }
+    for (int lane = 0; lane < count; ++lane) {
+      // The next chunk's slots lie far apart, so they are fetched while this one is sent.
+      for (int t = lane; t < kTiles; t += count) prefetch_tile<Isa>(scratch, sources, done / Isa::kBytes + kTiles + t);
+      std::byte* const to = rows + lane * stride + done;
+      const std::byte* const from = buffer[lane] + kLine;
+      int at = -static_cast<int>(reinterpret_cast<std::uintptr_t>(to) % kLine);
+      if (done == 0 && at < 0) std::memcpy(to, from, std::min(at += kLine, bytes));
+      for (; at + kLine <= bytes; at += kLine) Isa::stream_line(to + at, from + at);
+      if (done + bytes == row_bytes && at < bytes) std::memcpy(to + at, from + at, bytes - at);
+      if (bytes == kChunk) std::memcpy(buffer[lane], from + kChunk - kLine, kLine);
+    }
+  }
+}
+
+template <class T>
+void one_row_to_slots(const std::byte* row, std::ptrdiff_t, int, int width, std::byte* slots) {
+  std::memcpy(slots, row, width * sizeof(T));
+}
+
+template <class T>
+void slots_to_one_row(const std::byte* scratch, const Sources& sources, std::byte* row, std::ptrdiff_t, int) {
+  const std::uint32_t* const offsets = sources.offsets.data();
+#pragma GCC unroll 4
+  for (int k = 0, width = sources.width; k < width; ++k)
+    std::memcpy(row + k * sizeof(T), scratch + offsets[k], sizeof(T));
+}
+
+template <class Isa>
+Transposer transposer_for() {
+  using T = typename Isa::Value;
+  if constexpr (Isa::kLanes == 1) {
+    return {one_row_to_slots<T>, slots_to_one_row<T>, slots_to_one_row<T>, [] {}};
+  } else {
+    return {Isa::template entry<rows_to_slots<Isa>>, Isa::template entry<slots_to_rows<Isa>>,
+            Isa::template entry<stream_slots_to_rows<Isa>>, Isa::end_streaming};
+  }
+}
+
+}  // namespace dynjit::cpu

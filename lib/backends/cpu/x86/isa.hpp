@@ -1,0 +1,121 @@
+// What the fixed routines need of x86; vectors.hpp lists it.
+#pragma once
+
+#include <immintrin.h>
+
+#include "backends/cpu/vectors.hpp"
+#include "backends/cpu/x86/units.hpp"
+
+#define DYNJIT_AVX2 __attribute__((target("avx2,fma")))
+#define DYNJIT_AVX512 __attribute__((target("avx2,fma,avx512f,avx512dq,avx512bw,avx512vl")))
+
+namespace dynjit::cpu {
+
+struct AnyX86 {
+  DYNJIT_AVX2 static void add_product(float a, float b, float& total) { total = __builtin_fmaf(a, b, total); }
+  DYNJIT_AVX2 static void add_product(double a, double b, double& total) { total = __builtin_fma(a, b, total); }
+  static void end_streaming() { _mm_sfence(); }
+};
+
+template <class T>
+struct X86Scalar : OneLane<T>, AnyX86 {
+  template <auto Routine, class Result, class... Arguments>
+  [[gnu::flatten]] DYNJIT_AVX2 static Result entry(Arguments... arguments) {
+    return Routine(arguments...);
+  }
+};
+
+template <class T>
+struct Avx512 : Unit<T, kAvx512Bytes>, AnyX86 {
+  using Vector = typename Unit<T, kAvx512Bytes>::Vector;
+  using AnyX86::add_product;
+
+  template <auto Routine, class Result, class... Arguments>
+  [[gnu::flatten]] DYNJIT_AVX512 static Result entry(Arguments... arguments) {
+    return Routine(arguments...);
+  }
+  DYNJIT_AVX512 static void add_product(const Vector& a, const Vector& b, Vector& total) {
+    if constexpr (sizeof(T) == 4) total = _mm512_fmadd_ps(a, b, total);
+    if constexpr (sizeof(T) == 8) total = _mm512_fmadd_pd(a, b, total);
+  }
+  DYNJIT_AVX512 static void spread(const T& value, Vector& vector) {
+    if constexpr (sizeof(T) == 4) vector = _mm512_set1_ps(value);
+    if constexpr (sizeof(T) == 8) vector = _mm512_set1_pd(value);
+  }
+
+  static unsigned mask(int values) { return (1U << (values * sizeof(T) / 4)) - 1; }
+
+  DYNJIT_AVX512 static void join(void* vector, const void* low, const void* high) {
+    const __m512 half = _mm512_castps256_ps512(_mm256_loadu_ps(static_cast<const float*>(low)));
+    _mm512_store_ps(vector,
+                    _mm512_maskz_insertf32x8(0xFFFF, half, _mm256_loadu_ps(static_cast<const float*>(high)), 1));
+  }
+  DYNJIT_AVX512 static void load_part(void* half, const std::byte* from, int values) {
+    _mm256_store_ps(static_cast<float*>(half), _mm256_maskz_loadu_ps(mask(values), from));
+  }
+  DYNJIT_AVX512 static void store_part(std::byte* to, const void* vector, int values) {
+    if (values * sizeof(T) > 32) return _mm512_mask_storeu_ps(to, mask(values), _mm512_load_ps(vector));
+    _mm256_mask_storeu_ps(to, mask(values), _mm256_load_ps(static_cast<const float*>(vector)));
+  }
+  DYNJIT_AVX512 static void stream_line(std::byte* to, const std::byte* from) {
+    _mm512_stream_ps(reinterpret_cast<float*>(to), _mm512_loadu_ps(from));
+  }
+};
+
+template <class T>
+struct Avx2 : Unit<T, kAvx2Bytes>, AnyX86 {
+  using Vector = typename Unit<T, kAvx2Bytes>::Vector;
+  using AnyX86::add_product;
+
+  template <auto Routine, class Result, class... Arguments>
+  [[gnu::flatten]] DYNJIT_AVX2 static Result entry(Arguments... arguments) {
+    return Routine(arguments...);
+  }
+  DYNJIT_AVX2 static void add_product(const Vector& a, const Vector& b, Vector& total) {
+    if constexpr (sizeof(T) == 4) total = _mm256_fmadd_ps(a, b, total);
+    if constexpr (sizeof(T) == 8) total = _mm256_fmadd_pd(a, b, total);
+  }
+  DYNJIT_AVX2 static void spread(const T& value, Vector& vector) {
+    if constexpr (sizeof(T) == 4) vector = _mm256_set1_ps(value);
+    if constexpr (sizeof(T) == 8) vector = _mm256_set1_pd(value);
+  }
+
+  DYNJIT_AVX2 static void join(void* vector, const void* low, const void* high) {
+    _mm256_store_ps(static_cast<float*>(vector),
+                    _mm256_loadu2_m128(static_cast<const float*>(high), static_cast<const float*>(low)));
+  }
+  DYNJIT_AVX2 static void load_part(void* half, const std::byte* from, int values) {
+    const __m128i mask = _mm_cmpgt_epi32(_mm_set1_epi32(values * sizeof(T) / 4), _mm_setr_epi32(0, 1, 2, 3));
+    _mm_store_ps(static_cast<float*>(half), _mm_maskload_ps(reinterpret_cast<const float*>(from), mask));
+  }
+  /// In pieces, since AVX2's masked stores are very slow on AMD processors.
+  DYNJIT_AVX2 static void store_part(std::byte* to, const void* vector, int values) {
+    const std::size_t bytes = values * sizeof(T);
+    const __m256 whole = _mm256_load_ps(static_cast<const float*>(vector));
+    __m128 rest = _mm256_castps256_ps128(whole);
+    if ((bytes & 16) != 0) {
+      _mm_storeu_ps(reinterpret_cast<float*>(to), rest);
+      rest = _mm256_extractf128_ps(whole, 1);
+    }
+    if ((bytes & 8) != 0) {
+      _mm_storeu_si64(to + (bytes & 16), _mm_castps_si128(rest));
+      rest = _mm_movehl_ps(rest, rest);
+    }
+    if ((bytes & 4) != 0) _mm_store_ss(reinterpret_cast<float*>(to + (bytes & 24)), rest);
+  }
+  DYNJIT_AVX2 static void stream_line(std::byte* to, const std::byte* from) {
+    for (const int at : {0, 32})
+      _mm256_stream_ps(reinterpret_cast<float*>(to + at), _mm256_loadu_ps(reinterpret_cast<const float*>(from + at)));
+  }
+};
+
+/// Calls `make` with the Isa of these lanes.
+template <class Make>
+auto with_isa(Lanes lanes, Make make) {
+  const auto in_precision = [&]<class T>(T) {
+    return lanes.single ? make(X86Scalar<T>()) : has_avx512(lanes) ? make(Avx512<T>()) : make(Avx2<T>());
+  };
+  return lanes.dtype == Dtype::f32 ? in_precision(0.0F) : in_precision(0.0);
+}
+
+}  // namespace dynjit::cpu
