@@ -10,8 +10,8 @@ endfunction()
 dynjit_component(support support spdlog::spdlog Threads::Threads ${DYNJIT_XXHASH_LIBRARY})
 target_include_directories(dynjit_support SYSTEM PRIVATE ${DYNJIT_XXHASH_INCLUDE_DIR})
 
-dynjit_component(model "model;model/xml;model/urdf" dynjit_support urdfdom::urdfdom_model console_bridge::console_bridge
-                 ${DYNJIT_TINYXML2_LIBRARY})
+dynjit_component(model "model;model/xml;model/urdf;model/mujoco" dynjit_support urdfdom::urdfdom_model
+                 console_bridge::console_bridge ${DYNJIT_TINYXML2_LIBRARY})
 
 dynjit_component(cache cache dynjit_support nlohmann_json::nlohmann_json)
 

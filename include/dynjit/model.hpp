@@ -29,7 +29,7 @@ class DYNJIT_API Model {
   int nv() const;
   /// In the order of their coordinates.
   const std::vector<JointInfo>& joints() const;
-  /// The link names, then those of `ModelOptions::extra_frames`.
+  /// The link names, or an MJCF's bodies and sites, then those of `ModelOptions::extra_frames`.
   std::vector<std::string> frames() const;
   /// The links that head the moving bodies, in the order of the regressor and of the input `inertia`.
   std::vector<std::string> bodies() const;
@@ -43,6 +43,7 @@ class DYNJIT_API Model {
   double timestep() const;
   std::vector<std::string> actuators() const;
   std::vector<std::string> geoms() const;
+  std::vector<std::string> keyframes() const;
   Keyframe keyframe(std::string_view name) const;
 
   /// The joints' limits by coordinate: nq values for `lower` and `upper`, nv for the others. Infinite means none.

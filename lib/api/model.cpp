@@ -1,8 +1,12 @@
 #include "api/model_state.hpp"
 #include "model/draw.hpp"
+#include "model/format.hpp"
+#include "model/mujoco/read.hpp"
+#include "model/scene.hpp"
 #include "model/urdf/load.hpp"
 #include "request/parameters.hpp"
 #include "support/fail.hpp"
+#include "support/names.hpp"
 
 namespace dynjit {
 namespace {
@@ -12,6 +16,14 @@ std::vector<double> by_coordinate(const Model& model, double JointInfo::*limit, 
   std::vector<double> values;
   for (const JointInfo& joint : model.joints()) values.insert(values.end(), joint.*count, joint.*limit);
   return values;
+}
+
+template <class Item>
+std::vector<std::string> names_of(const std::vector<Item>& items) {
+  std::vector<std::string> names;
+  names.reserve(items.size());
+  for (const Item& item : items) names.push_back(item.name);
+  return names;
 }
 
 Model precompiled(Model model, const ModelOptions& options) {
@@ -37,16 +49,36 @@ Model Model::from_string(std::string_view urdf, const ModelOptions& options) {
                      options);
 }
 
+Model Model::from_mujoco(const MujocoFields& fields, const ModelOptions& options) {
+  return precompiled(Model(std::make_shared<State>(model::read_mujoco(fields, options), options)), options);
+}
+
+bool is_mjcf(std::string_view bytes, const std::filesystem::path& name) {
+  return model::format_of(bytes, name) == model::FileFormat::mjcf;
+}
+
 const std::string& Model::name() const { return state_->tree().name; }
 int Model::nq() const { return state_->tree().nq; }
 int Model::nv() const { return state_->tree().nv; }
 const std::vector<JointInfo>& Model::joints() const { return state_->tree().joints; }
 std::string Model::drawing() const { return model::draw(state_->tree()); }
 
-std::vector<std::string> Model::frames() const {
-  std::vector<std::string> names;
-  for (const model::Frame& frame : state_->tree().frames) names.push_back(frame.name);
-  return names;
+std::vector<std::string> Model::frames() const { return names_of(state_->tree().frames); }
+
+int Model::nu() const { return static_cast<int>(state_->tree().scene->actuators.size()); }
+double Model::timestep() const { return state_->tree().scene->timestep; }
+std::vector<std::string> Model::actuators() const { return names_of(state_->tree().scene->actuators); }
+std::vector<std::string> Model::geoms() const { return names_of(state_->tree().scene->geoms); }
+std::vector<std::string> Model::keyframes() const { return names_of(state_->tree().scene->keyframes); }
+
+Keyframe Model::keyframe(std::string_view name) const {
+  const std::vector<model::Keyframe>& all = state_->tree().scene->keyframes;
+  if (all.empty()) {
+    fail(Code::unknown_name, "there is no keyframe {}, as {} has none. Start from its neutral configuration",
+         in_quotes(name), in_quotes(this->name()));
+  }
+  const model::Keyframe& found = all[index_of("keyframe", name, keyframes())];
+  return {found.q, found.v, found.ctrl};
 }
 
 std::vector<std::string> Model::bodies() const {
@@ -67,6 +99,7 @@ std::vector<double> Model::effort() const { return by_coordinate(*this, &JointIn
 std::vector<double> Model::max_velocity() const { return by_coordinate(*this, &JointInfo::velocity, &JointInfo::nv); }
 
 std::vector<double> Model::neutral() const {
+  if (!state_->tree().neutral.empty()) return state_->tree().neutral;
   std::vector<double> q(nq());
   for (const algo::Body& body : state_->skeleton->bodies) {
     if (body.joint.nv() > 1) algo::write_displacement<double>(*state_->skeleton, body.joint, {}, q);

@@ -1,5 +1,6 @@
 #include "request/parameters.hpp"
 
+#include "model/frame_names.hpp"
 #include "support/fail.hpp"
 #include "support/names.hpp"
 
@@ -14,12 +15,9 @@ constexpr std::int64_t kInertialParameters = std::tuple_size_v<model::InertialPa
 }  // namespace
 
 std::vector<Frame> frames_of(const Skeleton& skeleton, const std::vector<std::string>& links) {
-  std::vector<std::string> known;
-  known.reserve(skeleton.tree.frames.size());
-  for (const model::Frame& frame : skeleton.tree.frames) known.push_back(frame.name);
   std::vector<Frame> frames;
   frames.reserve(links.size());
-  for (const std::string& link : links) frames.push_back(skeleton.frame(index_of("frame", link, known)));
+  for (const std::string& link : links) frames.push_back(skeleton.frame(model::find_frame(skeleton.tree, link)));
   return frames;
 }
 

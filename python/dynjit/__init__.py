@@ -11,7 +11,7 @@ from dynjit._derivatives import custom_vjp, grad, hessian, jacobian, value_and_g
 from dynjit._function import Function, FunctionOptions, function, load_function
 from dynjit._joint import Joint
 from dynjit._kernel import Kernel
-from dynjit._model import Model, from_string, load
+from dynjit._model import Keyframe, Model, from_mujoco, from_string, load
 from dynjit._native import AlgorithmInfo, UnavailableError, algorithms
 from dynjit._native import version as _version
 from dynjit._options import KernelOptions, ModelOptions
@@ -36,6 +36,7 @@ __all__ = [
     "Joint",
     "Kernel",
     "KernelOptions",
+    "Keyframe",
     "Model",
     "ModelOptions",
     "Shared",
@@ -45,6 +46,7 @@ __all__ = [
     "cond",
     "custom_vjp",
     "fori_loop",
+    "from_mujoco",
     "from_string",
     "function",
     "grad",

@@ -8,12 +8,12 @@ import operator
 import os
 import stat
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import numpy.typing as npt
 
-from dynjit import _joint, _kernel, _native, _options, _runnable
+from dynjit import _joint, _kernel, _mujoco, _native, _options, _runnable
 from dynjit._methods import Methods
 from dynjit._options import ExecutorOptions, KernelOptions, ModelOptions
 
@@ -24,13 +24,21 @@ if TYPE_CHECKING:
 _MOST_BYTES_READ = 64 << 20
 
 
+class Keyframe(NamedTuple):
+    """A state that an MJCF names, with its controls."""
+
+    q: npt.NDArray[Any]
+    v: npt.NDArray[Any]
+    ctrl: npt.NDArray[Any]
+
+
 class Model(Methods):
     """A robot, with one method for each algorithm. It is immutable, safe to share between threads, and pickles."""
 
-    def __init__(self, urdf: bytes, options: Mapping[str, Any], path: str | None = None) -> None:
-        """Use `load` or `from_string`."""
+    def __init__(self, source: bytes | _mujoco.Fields, options: Mapping[str, Any], path: str | None = None) -> None:
+        """Use `load`, `from_string` or `from_mujoco`."""
         _options.check_names(options, ModelOptions, "load")
-        self._urdf = urdf
+        self._source = source
         self._options = _options.plain(options)
         self._option_warnings = _options.warn_of_switches(self._options)
         self._executor = {k: v for k, v in self._options.items() if k in ExecutorOptions.__annotations__}
@@ -38,10 +46,14 @@ class Model(Methods):
         native = _options.filled(
             _native.ModelOptions(), {k: v for k, v in self._options.items() if k not in self._executor}
         )
-        # Given the path, the library's messages name the file.
-        self._native = _native.Model.load(path, native) if path else _native.Model.from_bytes(urdf, native)
+        if isinstance(source, bytes):
+            # Given the path, the library's messages name the file.
+            self._native = _native.Model.load(path, native) if path else _native.Model.from_bytes(source, native)
+        else:
+            self._native = _native.Model.from_mujoco(source.numbers, source.names, os.fsencode(source.source), native)
         self._joints = tuple(map(_joint.from_native, self._native.joints()))
-        self._digest = hashlib.sha256(repr(self._options).encode() + urdf).hexdigest()
+        content = source if isinstance(source, bytes) else source.digest()
+        self._digest = hashlib.sha256(repr(self._options).encode() + content).hexdigest()
         self._token = _runnable.new_token(self)
         self._kernels: dict[str, _kernel.Kernel] = {}
         self._method_kernels: dict[object, _kernel.Kernel] = {}
@@ -67,7 +79,7 @@ class Model(Methods):
 
     @property
     def frames(self) -> list[str]:
-        """The link names, then those of `extra_frames`."""
+        """The link names, or an MJCF's bodies and sites, then those of `extra_frames`."""
         return self._native.frames()
 
     @property
@@ -79,6 +91,37 @@ class Model(Methods):
     def warnings(self) -> list[str]:
         """What looks wrong in the description or the options, without making it unusable."""
         return [*self._native.warnings(), *self._option_warnings]
+
+    @property
+    def nu(self) -> int:
+        """The length of a simulation's `ctrl`."""
+        return self._native.nu()
+
+    @property
+    def timestep(self) -> float:
+        """The seconds in one step of a simulation."""
+        return self._native.timestep()
+
+    @property
+    def actuators(self) -> list[str]:
+        """Their names, in the order of `ctrl`."""
+        return self._native.actuators()
+
+    @property
+    def geoms(self) -> list[str]:
+        """The names of the shapes, in the order of `geom_friction`."""
+        return self._native.geoms()
+
+    @property
+    def keyframes(self) -> list[str]:
+        """The names that `keyframe` takes."""
+        return self._native.keyframes()
+
+    def keyframe(self, name: str, *, dtype: npt.DTypeLike = "float64") -> Keyframe:
+        """The q, v and ctrl of one of an MJCF's <key> elements."""
+        if not isinstance(name, str):
+            raise TypeError(f"keyframe takes a name, not {name!r}; model.keyframes lists them")
+        return Keyframe(*(np.array(values, _runnable.precision_name(dtype)) for values in self._native.keyframe(name)))
 
     @property
     def lower(self) -> npt.NDArray[np.float64]:
@@ -105,7 +148,7 @@ class Model(Methods):
         return self._native.drawing()
 
     def neutral(self, *, dtype: npt.DTypeLike = "float64") -> npt.NDArray[Any]:
-        """The configuration with all joints at zero and unit quaternions."""
+        """The configuration with all joints at zero and unit quaternions; for an MJCF, its `qpos0`."""
         return np.array(self._native.neutral(), _runnable.precision_name(dtype))
 
     def random_configuration(
@@ -149,7 +192,9 @@ class Model(Methods):
         return f"<dynjit.Model {self.name!r}: nq={self.nq}, nv={self.nv}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle_1, (self._urdf, self._options)
+        if isinstance(self._source, bytes):
+            return _unpickle_1, (self._source, self._options)
+        return _unpickle_2, (*self._source, self._options)
 
 
 def _unpickle_1(urdf: bytes, options: Mapping[str, Any]) -> Model:
@@ -157,18 +202,34 @@ def _unpickle_1(urdf: bytes, options: Mapping[str, Any]) -> Model:
     return Model(urdf, options)
 
 
+def _unpickle_2(
+    numbers: dict[str, bytes], names: dict[str, list[str]], source: str, options: Mapping[str, Any]
+) -> Model:
+    """A MuJoCo model is stored as compiled, so it opens without its includes, its assets or MuJoCo."""
+    return Model(_mujoco.Fields(numbers, names, source), options)
+
+
 def load(path: str | os.PathLike[str], **options: Unpack[ModelOptions]) -> Model:
-    """Reads a URDF file."""
+    """Reads a URDF or MJCF file."""
     path = os.fsdecode(path)
     if path.lstrip().startswith("<"):
-        raise ValueError("load takes the path of a file; use dynjit.from_string for the text of a URDF")
+        raise ValueError("load takes the path of a file; use dynjit.from_string for the text of a URDF or MJCF")
     with open(path, "rb") as file:
         can_read_again = stat.S_ISREG(os.fstat(file.fileno()).st_mode)
-        return Model(file.read(_MOST_BYTES_READ), options, path if can_read_again else None)
+        text = file.read(_MOST_BYTES_READ)
+    if _native.is_mjcf(text, os.fsencode(path)):
+        return Model(_mujoco.compile_mjcf(text, path if can_read_again else None), options)
+    return Model(text, options, path if can_read_again else None)
 
 
 def from_string(urdf: str | bytes, **options: Unpack[ModelOptions]) -> Model:
-    """Reads the text of a URDF."""
+    """Reads the text of a URDF or MJCF."""
     if not isinstance(urdf, str | bytes):
         raise TypeError(f"urdf must be str or bytes, not {type(urdf).__name__}; use dynjit.load for a file")
-    return Model(urdf.encode() if isinstance(urdf, str) else urdf, options)
+    text = urdf.encode() if isinstance(urdf, str) else urdf
+    return Model(_mujoco.compile_mjcf(text, None) if _native.is_mjcf(text, b"") else text, options)
+
+
+def from_mujoco(mj_model: Any, **options: Unpack[ModelOptions]) -> Model:
+    """Reads a `mujoco.MjModel` as it is now. Later changes to it have no effect."""
+    return Model(_mujoco.fields_of(mj_model, "<MjModel>"), options)

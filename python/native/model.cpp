@@ -1,9 +1,13 @@
 #include "dynjit/model.hpp"
 
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
+
+#include <cstring>
 
 #include "bindings.hpp"
 #include "dynjit/function.hpp"
+#include "dynjit/mujoco_fields.hpp"
 
 namespace dynjit::python {
 namespace {
@@ -12,6 +16,28 @@ Model model_from_bytes(const nb::bytes& urdf, const ModelOptions& options) {
   const std::string_view text(urdf.c_str(), urdf.size());
   const nb::gil_scoped_release released;
   return Model::from_string(text, options);
+}
+
+Model model_from_fields(const std::map<std::string, nb::bytes>& numbers,
+                        const std::map<std::string, std::vector<std::string>>& names, const nb::bytes& source,
+                        const ModelOptions& options) {
+  MujocoFields fields{.names = {names.begin(), names.end()}, .source = {source.c_str(), source.size()}};
+  for (const auto& [name, bytes] : numbers) {
+    std::vector<double>& values = fields.numbers[name];
+    values.resize(bytes.size() / sizeof(double));
+    if (!values.empty()) std::memcpy(values.data(), bytes.c_str(), values.size() * sizeof(double));
+  }
+  const nb::gil_scoped_release released;
+  return Model::from_mujoco(fields, options);
+}
+
+bool bytes_are_mjcf(const nb::bytes& text, const nb::bytes& name) {
+  return is_mjcf({text.c_str(), text.size()}, std::string(name.c_str(), name.size()));
+}
+
+std::vector<std::vector<double>> keyframe_arrays(const Model& model, std::string_view name) {
+  const auto [q, v, ctrl] = model.keyframe(name);
+  return {q, v, ctrl};
 }
 
 AnyKernel prepare(const Model& model, std::string_view algorithm, std::string_view dtype,
@@ -36,6 +62,7 @@ nb::bytearray random_configuration_bytes(const Model& model, std::int64_t n, std
 }  // namespace
 
 void bind_model(nb::module_& module) {
+  module.def("is_mjcf", &bytes_are_mjcf);
   nb::class_<JointInfo>(module, "Joint")
       .def_ro("name", &JointInfo::name)
       .def_ro("type", &JointInfo::type)
@@ -53,6 +80,7 @@ void bind_model(nb::module_& module) {
   nb::class_<Model>(module, "Model")
       .def_static("load", &Model::load, without_gil(), nb::sig("def load(path: str, options: ModelOptions) -> Model"))
       .def_static("from_bytes", &model_from_bytes)
+      .def_static("from_mujoco", &model_from_fields)
       .def("name", &Model::name)
       .def("nq", &Model::nq)
       .def("nv", &Model::nv)
@@ -61,6 +89,12 @@ void bind_model(nb::module_& module) {
       .def("bodies", &Model::bodies)
       .def("warnings", &Model::warnings, without_gil())
       .def("drawing", &Model::drawing)
+      .def("nu", &Model::nu)
+      .def("timestep", &Model::timestep)
+      .def("actuators", &Model::actuators)
+      .def("geoms", &Model::geoms)
+      .def("keyframes", &Model::keyframes)
+      .def("keyframe", &keyframe_arrays)
       .def("lower", &Model::lower)
       .def("upper", &Model::upper)
       .def("effort", &Model::effort)
