@@ -25,4 +25,16 @@ struct TwoCapsules {
   static T bound(const Solid<T>& a, const Solid<T>& b);
 };
 
+template <class T>
+struct CapsuleAndBox {
+  static std::vector<Touch<T>> touches(const Solid<T>& capsule, const Solid<T>& box);
+  static T bound(const Solid<T>& capsule, const Solid<T>& box);
+};
+
+template <class T>
+struct TwoBoxes {
+  static std::vector<Touch<T>> touches(const Solid<T>& a, const Solid<T>& b, const T& margin);
+  static T bound(const Solid<T>& a, const Solid<T>& b);
+};
+
 }  // namespace dynjit::algo::collision

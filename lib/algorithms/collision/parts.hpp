@@ -9,7 +9,7 @@
 
 namespace dynjit::algo::collision {
 
-using ir::choose, ir::less, ir::max, ir::min, ir::stop_gradient, ir::Traced;
+using ir::choose, ir::max, ir::min, ir::stop_gradient, ir::Traced;
 using std::abs;
 
 /// A vector shorter than this has no direction. Its inverse cube, which second derivatives hold, still fits an f32.
@@ -40,6 +40,11 @@ Vec3<T> times(const Vec3<T>& a, const Vec3<T>& b) {
 template <class T>
 Vec3<T> absolute(const Vec3<T>& v) {
   return {abs(v[0]), abs(v[1]), abs(v[2])};
+}
+
+template <class T>
+T largest_of(const Vec3<T>& v) {
+  return max(max(v[0], v[1]), v[2]);
 }
 
 /// Up to `kNoLength` too long, which keeps its derivative finite.
@@ -113,7 +118,7 @@ Arrow<T> way_out(const Vec3<T>& excess) {
 template <class T>
 T signed_distance(const Vec3<T>& excess) {
   const T outside = length_of<T>({max(excess[0], T(0)), max(excess[1], T(0)), max(excess[2], T(0))});
-  return outside + min(max(max(excess[0], excess[1]), excess[2]), T(0));
+  return outside + min(largest_of(excess), T(0));
 }
 
 /// The signed distance from a box to a point in its frame, and the direction in which it grows.

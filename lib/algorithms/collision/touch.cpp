@@ -6,13 +6,15 @@
 namespace dynjit::algo {
 namespace {
 
-enum class PairFamily { plane, sphere, two_capsules };
+enum class PairFamily { plane, sphere, two_capsules, capsule_and_box, two_boxes };
 
 PairFamily family_of(Shape first, Shape second) {
   if (first <= second && second != Shape::plane && second != Shape::other) {
     if (first == Shape::plane) return PairFamily::plane;
     if (first == Shape::sphere && second != Shape::ellipsoid) return PairFamily::sphere;
     if (first == Shape::capsule && second == Shape::capsule) return PairFamily::two_capsules;
+    if (first == Shape::capsule && second == Shape::box) return PairFamily::capsule_and_box;
+    if (first == Shape::box) return PairFamily::two_boxes;
   }
   fail(Code::internal, "shapes {} and {} have no contact points", static_cast<int>(first), static_cast<int>(second));
 }
@@ -20,11 +22,13 @@ PairFamily family_of(Shape first, Shape second) {
 }  // namespace
 
 template <class T>
-std::vector<Touch<T>> touches(Shape first, Shape second, const Solid<T>& a, const Solid<T>& b, const T& /*margin*/) {
+std::vector<Touch<T>> touches(Shape first, Shape second, const Solid<T>& a, const Solid<T>& b, const T& margin) {
   const PairFamily family = family_of(first, second);
   if (family == PairFamily::plane) return collision::PlanePairs<T>::touches(a, second, b);
   if (family == PairFamily::sphere) return collision::SpherePairs<T>::touches(a, second, b);
-  return collision::TwoCapsules<T>::touches(a, b);
+  if (family == PairFamily::two_capsules) return collision::TwoCapsules<T>::touches(a, b);
+  if (family == PairFamily::capsule_and_box) return collision::CapsuleAndBox<T>::touches(a, b);
+  return collision::TwoBoxes<T>::touches(a, b, margin);
 }
 
 template <class T>
@@ -32,7 +36,9 @@ T distance_bound(Shape first, Shape second, const Solid<T>& a, const Solid<T>& b
   const PairFamily family = family_of(first, second);
   if (family == PairFamily::plane) return collision::PlanePairs<T>::bound(a, second, b) - kBoundSlack;
   if (family == PairFamily::sphere) return collision::SpherePairs<T>::bound(a, second, b) - kBoundSlack;
-  return collision::TwoCapsules<T>::bound(a, b) - kBoundSlack;
+  if (family == PairFamily::two_capsules) return collision::TwoCapsules<T>::bound(a, b) - kBoundSlack;
+  if (family == PairFamily::capsule_and_box) return collision::CapsuleAndBox<T>::bound(a, b) - kBoundSlack;
+  return collision::TwoBoxes<T>::bound(a, b) - kBoundSlack;
 }
 
 using ir::Traced;
