@@ -7,6 +7,10 @@
       <mass value="4.5"/>
       <inertia ixx="0.02344" ixy="0" ixz="0" iyy="0.02344" iyz="0" izz="0.03"/>
     </inertial>
+    <collision>
+      <origin xyz="0 0 0.075"/>
+      <geometry><cylinder radius="0.1" length="0.15"/></geometry>
+    </collision>
   </link>
 
   <joint name="joint1" type="revolute">
@@ -23,6 +27,10 @@
       <mass value="4.2"/>
       <inertia ixx="0.02912" ixy="-0.0001582" ixz="0.0002373" iyy="0.02702" iyz="0.001424" izz="0.01582"/>
     </inertial>
+    <collision>
+      <origin xyz="0 0 0.09"/>
+      <geometry><sphere radius="0.08"/></geometry>
+    </collision>
   </link>
 
   <joint name="joint2" type="revolute">
@@ -39,6 +47,13 @@
       <mass value="3.9"/>
       <inertia ixx="0.02762" ixy="0.0001281" ixz="0.0001921" iyy="0.01281" iyz="-0.001152" izz="0.0258"/>
     </inertial>
+    <collision>
+      <geometry><sphere radius="0.08"/></geometry>
+    </collision>
+    <collision>
+      <origin xyz="0 -0.13 0"/>
+      <geometry><sphere radius="0.07"/></geometry>
+    </collision>
   </link>
 
   <joint name="joint3" type="revolute">
@@ -55,6 +70,10 @@
       <mass value="3.1"/>
       <inertia ixx="0.02121" ixy="-8.783e-05" ixz="0.0001318" iyy="0.01987" iyz="-0.0007905" izz="0.008783"/>
     </inertial>
+    <collision>
+      <origin xyz="0 0 0.07"/>
+      <geometry><sphere radius="0.07"/></geometry>
+    </collision>
   </link>
 
   <joint name="joint4" type="revolute">
@@ -71,6 +90,13 @@
       <mass value="2.6"/>
       <inertia ixx="0.01512" ixy="6.283e-05" ixz="9.425e-05" iyy="0.006283" iyz="0.0005655" izz="0.01408"/>
     </inertial>
+    <collision>
+      <geometry><sphere radius="0.07"/></geometry>
+    </collision>
+    <collision>
+      <origin xyz="0 0.12 0"/>
+      <geometry><sphere radius="0.06"/></geometry>
+    </collision>
   </link>
 
   <joint name="joint5" type="revolute">
@@ -87,6 +113,10 @@
       <mass value="1.8"/>
       <inertia ixx="0.01009" ixy="-3.66e-05" ixz="5.49e-05" iyy="0.009435" iyz="0.0003294" izz="0.00366"/>
     </inertial>
+    <collision>
+      <origin xyz="0 0 0.07"/>
+      <geometry><sphere radius="0.055"/></geometry>
+    </collision>
   </link>
 
   <joint name="joint6" type="revolute">
@@ -103,6 +133,9 @@
       <mass value="1.3"/>
       <inertia ixx="0.003434" ixy="2.394e-05" ixz="3.591e-05" iyy="0.002394" iyz="-0.0002155" izz="0.003207"/>
     </inertial>
+    <collision>
+      <geometry><sphere radius="0.055"/></geometry>
+    </collision>
   </link>
 
   <joint name="joint7" type="revolute">
@@ -119,6 +152,10 @@
       <mass value="0.4"/>
       <inertia ixx="0.0004167" ixy="-4.167e-06" ixz="6.25e-06" iyy="0.0004167" iyz="-3.75e-05" izz="0.0006667"/>
     </inertial>
+    <collision>
+      <origin xyz="0 0 0.01"/>
+      <geometry><sphere radius="0.04"/></geometry>
+    </collision>
   </link>
 
   <joint name="tool_mount" type="fixed">
@@ -132,5 +169,9 @@
       <mass value="0.5"/>
       <inertia ixx="0.00075" ixy="0" ixz="0" iyy="0.0004167" iyz="0" izz="0.0008667"/>
     </inertial>
+    <collision>
+      <origin xyz="0 0 -0.02"/>
+      <geometry><sphere radius="0.02"/></geometry>
+    </collision>
   </link>
 </robot>

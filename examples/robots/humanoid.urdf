@@ -7,6 +7,10 @@
       <mass value="5.2"/>
       <inertia ixx="0.03471" ixy="0" ixz="0.000585" iyy="0.0195" iyz="0" izz="0.03471"/>
     </inertial>
+    <collision>
+      <origin xyz="0 0 -0.03"/>
+      <geometry><sphere radius="0.1"/></geometry>
+    </collision>
   </link>
 
   <joint name="waist_yaw" type="revolute">
@@ -23,6 +27,10 @@
       <mass value="10.5"/>
       <inertia ixx="0.1772" ixy="0" ixz="0.003448" iyy="0.1358" iyz="0" izz="0.08619"/>
     </inertial>
+    <collision>
+      <origin xyz="0 0 0.2"/>
+      <geometry><box size="0.16 0.22 0.3"/></geometry>
+    </collision>
   </link>
   <joint name="neck" type="fixed">
     <parent link="torso"/>
@@ -35,6 +43,10 @@
       <mass value="1.4"/>
       <inertia ixx="0.005343" ixy="0" ixz="0" iyy="0.005997" iyz="0" izz="0.004597"/>
     </inertial>
+    <collision>
+      <origin xyz="0.01 0 0.07"/>
+      <geometry><sphere radius="0.09"/></geometry>
+    </collision>
   </link>
 
   <joint name="left_hip_pitch" type="revolute">
@@ -96,6 +108,9 @@
       <mass value="2.2"/>
       <inertia ixx="0.01995" ixy="4.693e-05" ixz="-0.0001408" iyy="0.01995" iyz="9.387e-05" izz="0.002347"/>
     </inertial>
+    <collision>
+      <geometry><sphere radius="0.055"/></geometry>
+    </collision>
   </link>
   <joint name="left_ankle_pitch" type="revolute">
     <parent link="left_shin"/>
@@ -126,6 +141,10 @@
       <mass value="0.8"/>
       <inertia ixx="0.0007067" ixy="1.413e-05" ixz="-4.24e-05" iyy="0.003107" iyz="2.827e-05" izz="0.00348"/>
     </inertial>
+    <collision>
+      <origin xyz="0.035 0 -0.03"/>
+      <geometry><box size="0.2 0.09 0.03"/></geometry>
+    </collision>
   </link>
   <joint name="left_sole_mount" type="fixed">
     <parent link="left_foot"/>
@@ -193,6 +212,9 @@
       <mass value="0.65"/>
       <inertia ixx="0.001257" ixy="7.8e-06" ixz="-2.34e-05" iyy="0.001257" iyz="1.56e-05" izz="0.00039"/>
     </inertial>
+    <collision>
+      <geometry><sphere radius="0.04"/></geometry>
+    </collision>
   </link>
   <joint name="left_wrist_yaw" type="revolute">
     <parent link="left_forearm"/>
@@ -208,6 +230,10 @@
       <mass value="0.6"/>
       <inertia ixx="0.001625" ixy="1.17e-05" ixz="-3.51e-05" iyy="0.00185" iyz="2.34e-05" izz="0.000585"/>
     </inertial>
+    <collision>
+      <origin xyz="0 0 -0.08"/>
+      <geometry><sphere radius="0.045"/></geometry>
+    </collision>
   </link>
   <joint name="left_palm_mount" type="fixed">
     <parent link="left_hand"/>
@@ -275,6 +301,9 @@
       <mass value="2.2"/>
       <inertia ixx="0.01995" ixy="-4.693e-05" ixz="-0.0001408" iyy="0.01995" iyz="-9.387e-05" izz="0.002347"/>
     </inertial>
+    <collision>
+      <geometry><sphere radius="0.055"/></geometry>
+    </collision>
   </link>
   <joint name="right_ankle_pitch" type="revolute">
     <parent link="right_shin"/>
@@ -305,6 +334,10 @@
       <mass value="0.8"/>
       <inertia ixx="0.0007067" ixy="-1.413e-05" ixz="-4.24e-05" iyy="0.003107" iyz="-2.827e-05" izz="0.00348"/>
     </inertial>
+    <collision>
+      <origin xyz="0.035 0 -0.03"/>
+      <geometry><box size="0.2 0.09 0.03"/></geometry>
+    </collision>
   </link>
   <joint name="right_sole_mount" type="fixed">
     <parent link="right_foot"/>
@@ -372,6 +405,9 @@
       <mass value="0.65"/>
       <inertia ixx="0.001257" ixy="-7.8e-06" ixz="-2.34e-05" iyy="0.001257" iyz="-1.56e-05" izz="0.00039"/>
     </inertial>
+    <collision>
+      <geometry><sphere radius="0.04"/></geometry>
+    </collision>
   </link>
   <joint name="right_wrist_yaw" type="revolute">
     <parent link="right_forearm"/>
@@ -387,6 +423,10 @@
       <mass value="0.6"/>
       <inertia ixx="0.001625" ixy="-1.17e-05" ixz="-3.51e-05" iyy="0.00185" iyz="-2.34e-05" izz="0.000585"/>
     </inertial>
+    <collision>
+      <origin xyz="0 0 -0.08"/>
+      <geometry><sphere radius="0.045"/></geometry>
+    </collision>
   </link>
   <joint name="right_palm_mount" type="fixed">
     <parent link="right_hand"/>

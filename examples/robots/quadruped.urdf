@@ -7,6 +7,9 @@
       <mass value="7.2"/>
       <inertia ixx="0.02808" ixy="0.0002808" ixz="0.001123" iyy="0.1145" iyz="0.0001404" izz="0.1253"/>
     </inertial>
+    <collision>
+      <geometry><box size="0.48 0.18 0.11"/></geometry>
+    </collision>
   </link>
 
   <joint name="front_left_abduction" type="revolute">
@@ -65,6 +68,9 @@
       <mass value="0.06"/>
       <inertia ixx="1.225e-05" ixy="0" ixz="0" iyy="1.225e-05" iyz="0" izz="1.225e-05"/>
     </inertial>
+    <collision>
+      <geometry><sphere radius="0.022"/></geometry>
+    </collision>
   </link>
 
   <joint name="front_right_abduction" type="revolute">
@@ -123,6 +129,9 @@
       <mass value="0.06"/>
       <inertia ixx="1.225e-05" ixy="0" ixz="0" iyy="1.225e-05" iyz="0" izz="1.225e-05"/>
     </inertial>
+    <collision>
+      <geometry><sphere radius="0.022"/></geometry>
+    </collision>
   </link>
 
   <joint name="rear_left_abduction" type="revolute">
@@ -181,6 +190,9 @@
       <mass value="0.06"/>
       <inertia ixx="1.225e-05" ixy="0" ixz="0" iyy="1.225e-05" iyz="0" izz="1.225e-05"/>
     </inertial>
+    <collision>
+      <geometry><sphere radius="0.022"/></geometry>
+    </collision>
   </link>
 
   <joint name="rear_right_abduction" type="revolute">
@@ -239,5 +251,8 @@
       <mass value="0.06"/>
       <inertia ixx="1.225e-05" ixy="0" ixz="0" iyy="1.225e-05" iyz="0" izz="1.225e-05"/>
     </inertial>
+    <collision>
+      <geometry><sphere radius="0.022"/></geometry>
+    </collision>
   </link>
 </robot>
