@@ -7,7 +7,7 @@
 #include "model/geometry.hpp"
 #include "model/joint_options.hpp"
 #include "model/limits.hpp"
-#include "model/scene.hpp"
+#include "model/scene_builder.hpp"
 #include "support/names.hpp"
 #include "support/option_identity.hpp"
 
@@ -74,7 +74,6 @@ class TreeBuilder {
 
     if (!robot_.links[robot_.root].name.empty()) add_link(robot_.root, kWorld, {});
     for (const int j : robot_.walk) add_joint(j);
-    tree_.scene = std::make_shared<Scene>(Scene{.unmodelled = {"a URDF cannot be simulated yet"}});
     return std::move(tree_);
   }
 
@@ -193,6 +192,9 @@ Tree build_tree(Description robot, const ModelOptions& options, Report& report) 
     report.warn(
         {}, "no moving link has mass, so only kinematics is meaningful. For dynamics, give the links an <inertial>");
   }
+  tree.scene = std::make_shared<Scene>(build_scene(robot, tree, options, report));
+  if (!options.damping) tree.damping.assign(tree.nv, 0);
+  if (!options.friction) tree.friction.assign(tree.nv, 0);
   add_extra_frames(tree, options.extra_frames);
   tree.set_options = hash_of_set_options(options);
   tree.warnings = report.warnings();

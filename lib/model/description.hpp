@@ -7,7 +7,7 @@
 
 #include "dynjit/options.hpp"
 #include "model/report.hpp"
-#include "model/tree.hpp"
+#include "model/scene.hpp"
 
 namespace dynjit::model {
 
@@ -36,6 +36,14 @@ struct Flaw {
   std::string remedy;
 };
 
+struct CollisionEntry {
+  std::string name;  ///< May be empty.
+  Shape shape = Shape::other;
+  bool is_mesh = false;
+  Point size = {};  ///< As in `Geom`.
+  Placement origin;
+};
+
 struct LinkEntry {
   std::string name;
   Location place;
@@ -44,6 +52,7 @@ struct LinkEntry {
 
   int parent_joint = kNone;
   InertialParameters inertia = {};  ///< In the link's frame.
+  std::vector<CollisionEntry> collisions;
 };
 
 struct JointEntry {
@@ -54,7 +63,7 @@ struct JointEntry {
   double upper = std::numeric_limits<double>::infinity();
   double effort = std::numeric_limits<double>::infinity();
   double velocity = std::numeric_limits<double>::infinity();
-  double damping = 0;  ///< Zero unless the options ask for it, as is friction.
+  double damping = 0;  ///< The file's, as is friction, whether or not the options ask for it.
   double friction = 0;
 
   int parent = kNone;
@@ -73,7 +82,8 @@ struct Description {
   std::vector<LinkEntry> links;
   std::vector<JointEntry> joints;
   int root = kNone;
-  std::vector<int> walk;  ///< The joints, depth first with siblings bytewise by name.
+  std::vector<int> walk;                ///< The joints, depth first with siblings bytewise by name.
+  std::vector<std::string> unmodelled;  ///< Flaws that stop only a simulation.
 };
 
 /// Judges each unphysical link by the body that it is part of in `tree`.

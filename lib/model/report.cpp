@@ -5,6 +5,12 @@
 
 namespace dynjit::model {
 
+Report Report::aside() const {
+  Report other(source_);
+  other.is_aside_ = true;
+  return other;
+}
+
 void Report::raise(Code code, const Location& place, std::string_view message) const {
   throw Error(code, located(place, message));
 }

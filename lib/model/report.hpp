@@ -25,6 +25,10 @@ class Report {
  public:
   explicit Report(std::string_view source) : source_(source) {}
 
+  /// An empty report, for a part of the same file that must not stop it from loading. There `attempt` also passes over
+  /// a value that is past a limit.
+  Report aside() const;
+
   template <class... Args>
   [[noreturn]] void refuse(const Location& place, fmt::format_string<Args...> format, Args&&... args) const {
     raise(Code::invalid_model, place, fmt::format(format, std::forward<Args>(args)...));
@@ -46,7 +50,7 @@ class Report {
     try {
       read();
     } catch (const Error& error) {
-      if (error.code() != Code::invalid_model) throw;
+      if (error.code() != Code::invalid_model && !(is_aside_ && error.code() == Code::limit_exceeded)) throw;
       add_defect(error.what(), outcome);
     }
   }
@@ -62,6 +66,7 @@ class Report {
   std::string located(const Location& place, std::string_view message) const;
 
   std::string source_;
+  bool is_aside_ = false;
   std::vector<std::string> warnings_;
   std::size_t warnings_left_out_ = 0;
   std::optional<Defect> first_defect_;

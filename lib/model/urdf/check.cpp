@@ -7,9 +7,12 @@
 #include "model/geometry.hpp"
 #include "model/inertias.hpp"
 #include "model/limits.hpp"
+#include "model/scene_builder.hpp"
+#include "model/urdf/collisions.hpp"
 #include "model/urdf/document.hpp"
 #include "model/urdf/file.hpp"
 #include "model/urdf/strays.hpp"
+#include "model/urdf/values.hpp"
 #include "model/xml/element.hpp"
 #include "model/xml/encoding.hpp"
 #include "support/names.hpp"
@@ -19,50 +22,9 @@ namespace {
 
 std::string spaced(const Point& point) { return fmt::format("{} {} {}", point[0], point[1], point[2]); }
 
-/// Beside a full set of attributes an unknown one is an extension. In place of one, it is probably that one misspelt.
-void check_unknown_attributes(const Element& element, Words known, bool is_complete) {
-  const auto unknown = element.unknown_attribute(known);
-  if (!unknown) return;
-  if (!is_complete) {
-    const std::vector<std::string> names(known.begin(), known.end());
-    return element.defect(kIgnored, "<{}> has the unknown attribute {}. Rename it to one of {}, or remove it",
-                          element.tag(), in_quotes(*unknown), joined(names));
-  }
-  element.warn("the attribute {} of <{}> is not URDF, and is ignored", in_quotes(*unknown), element.tag());
-}
-
-/// SDF gives values as content, which a URDF reader would pass over.
-void check_has_no_content(const Element& element) {
-  if (element.has_content()) {
-    element.defect(kIgnored, "<{}> has content, which would be ignored. Give its values as attributes", element.tag());
-  }
-}
-
-Point checked_rotation(const Element& origin) {
-  if (!origin.has("quat_xyzw")) return origin.has("rpy") ? origin.numbers<3>("rpy") : Point{};
-  if (origin.has("rpy")) {
-    origin.defect("rpy is used", "<origin> has both rpy and quat_xyzw. Keep one of them");
-    return origin.numbers<3>("rpy");
-  }
-  const Quaternion quaternion = origin.numbers<4>("quat_xyzw");
-  if (quaternion == Quaternion{}) {
-    origin.defect(kIgnored, "quat_xyzw of <origin> is zero. Write \"0 0 0 1\" for no rotation");
-    return {};
-  }
-  return roll_pitch_yaw(quaternion);
-}
-
 std::string cleaned_origin(const Element& owner) {
-  const auto origin = owner.only_child("origin");
-  if (!origin) {
-    check_has_no_stand_in(owner, "origin");
-    return R"(<origin xyz="0 0 0" rpy="0 0 0"/>)";
-  }
-  check_has_no_content(*origin);
-  check_unknown_attributes(*origin, {"xyz", "rpy", "quat_xyzw"},
-                           origin->has("xyz") && (origin->has("rpy") || origin->has("quat_xyzw")));
-  const Point position = origin->has("xyz") ? origin->numbers<3>("xyz") : Point{};
-  return fmt::format(R"(<origin xyz="{}" rpy="{}"/>)", spaced(position), spaced(checked_rotation(*origin)));
+  const Origin origin = checked_origin(owner);
+  return fmt::format(R"(<origin xyz="{}" rpy="{}"/>)", spaced(origin.xyz), spaced(origin.rpy));
 }
 
 double product_of_inertia(const Element& inertia, const char* name, const char* mirrored) {
@@ -188,7 +150,8 @@ void read_limits(const Element& limit, UrdfJoint& entry) {
   if (entry.lower > entry.upper) limit.warn("the lower limit {} is above the upper, {}", entry.lower, entry.upper);
 }
 
-void read_drag(const Element& joint, const ModelOptions& options, UrdfJoint& entry) {
+void read_drag(const Element& joint, bool of_damping, bool of_friction, UrdfJoint& entry) {
+  if (!of_damping && !of_friction) return;
   joint.for_each_child([](const Element& child) {
     if (misspelling_of(child.tag(), {"dynamics"})) {
       child.defect(kIgnored, "the element {} would be ignored. Write <dynamics>, or remove it", in_quotes(child.tag()));
@@ -206,8 +169,8 @@ void read_drag(const Element& joint, const ModelOptions& options, UrdfJoint& ent
       drag = value;
     });
   };
-  if (options.damping) read("damping", entry.damping);
-  if (options.friction) read("friction", entry.friction);
+  if (of_damping) read("damping", entry.damping);
+  if (of_friction) read("friction", entry.friction);
 }
 
 void read_mimic(const Element& mimic, UrdfJoint& entry) {
@@ -220,7 +183,8 @@ void read_mimic(const Element& mimic, UrdfJoint& entry) {
       std::tuple{mimic.name("joint"), mimic.number_or("multiplier", 1), mimic.number_or("offset", 0)};
 }
 
-UrdfJoint checked_joint(const Element& unnamed, const ModelOptions& options) {
+/// Damping and friction that the options do not ask for serve only a simulation, and have their flaws in `unasked`.
+UrdfJoint checked_joint(const Element& unnamed, const ModelOptions& options, Report& unasked) {
   UrdfJoint entry{{.name = unnamed.name("name")}};
   const Element joint = unnamed.about("joint " + in_quotes(entry.name));
   entry.place = joint.place();
@@ -242,7 +206,8 @@ UrdfJoint checked_joint(const Element& unnamed, const ModelOptions& options) {
   if (entry.traits().nv == 1) {
     if (const auto limit = joint.first_child("limit")) read_limits(*limit, entry);
   }
-  if (options.damping || options.friction) read_drag(joint, options, entry);
+  read_drag(joint, options.damping, options.friction, entry);
+  read_drag(joint.reporting_to(unasked), !options.damping, !options.friction, entry);
   if (!options.uncouple_mimic) {
     if (const auto mimic = joint.only_child("mimic")) joint.attempt(kUncoupled, [&] { read_mimic(*mimic, entry); });
   }
@@ -258,6 +223,19 @@ void check_count(std::size_t count, std::size_t limit, std::string_view what, co
                            limit, what));
 }
 
+/// A defect in what only a simulation reads stops only that. The warnings are for those who mean to simulate.
+void take_aside(const Report& aside, const ModelOptions& options, Report& report, UrdfFile& file) {
+  const std::optional<Defect>& defect = aside.first_defect();
+  if (defect && !options.lenient) {
+    file.unmodelled.push_back(fmt::format("{}. Or load with lenient: then {}", defect->message, defect->outcome));
+  } else if (defect || has_simulation_option(options)) {
+    const std::vector<std::string> known = report.warnings();
+    for (std::string& warning : aside.warnings()) {
+      if (std::ranges::count(known, warning) == 0) report.add_warning(std::move(warning));
+    }
+  }
+}
+
 }  // namespace
 
 UrdfFile check_urdf(std::string_view bytes, const ModelOptions& options, Report& report) {
@@ -269,14 +247,17 @@ UrdfFile check_urdf(std::string_view bytes, const ModelOptions& options, Report&
   UrdfFile file;
   file.name = robot.text("name").value_or("").empty() ? "robot" : robot.name("name");
   std::size_t degrees_of_freedom = 0;
+  int collisions = 0;
+  Report of_collisions = report.aside(), of_unasked_drag = report.aside();
   robot.for_each_child([&](const Element& child) {
     if (child.tag() == "link" && child.text("name").value_or("").empty()) {
       child.defect(kIgnored, "<link> has no name attribute. Add one, as in <link name=\"...\">");
     } else if (child.tag() == "link") {
-      const UrdfLink& link = file.links.emplace_back(checked_link(child));
+      UrdfLink& link = file.links.emplace_back(checked_link(child));
       check_count(file.links.size(), kMaxLinks, "links", link.place, report);
+      link.collisions = read_collisions(child.about(link.place.subject).reporting_to(of_collisions), collisions);
     } else if (child.tag() == "joint") {
-      const UrdfJoint& joint = file.joints.emplace_back(checked_joint(child, options));
+      const UrdfJoint& joint = file.joints.emplace_back(checked_joint(child, options, of_unasked_drag));
       degrees_of_freedom += joint.traits().nv;
       check_count(file.joints.size(), kMaxLinks, "joints", joint.place, report);
       check_count(degrees_of_freedom, kMaxDegreesOfFreedom, "degrees of freedom", joint.place, report);
@@ -292,6 +273,8 @@ UrdfFile check_urdf(std::string_view bytes, const ModelOptions& options, Report&
     }
     robot.refuse("<robot> has no links. Add at least one <link name=\"...\"/>");
   }
+  take_aside(of_unasked_drag, options, report, file);
+  if (has_contact(options)) take_aside(of_collisions, options, report, file);
   return file;
 }
 

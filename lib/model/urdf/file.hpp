@@ -23,17 +23,18 @@ struct UrdfFile {
   std::vector<UrdfJoint> joints;
   int root = kNone;
   std::vector<int> walk;
+  std::vector<std::string> unmodelled;
 
   /// Once all the stages below have run.
   Description description() const {
-    return {name, {links.begin(), links.end()}, {joints.begin(), joints.end()}, root, walk};
+    return {name, {links.begin(), links.end()}, {joints.begin(), joints.end()}, root, walk, unmodelled};
   }
 };
 
 /// The outcome of a defect in a <mimic>.
 inline constexpr std::string_view kUncoupled = "the joint has a coordinate of its own";
 
-/// Checks every element that enters the dynamics, and drops the rest.
+/// Checks every element that enters the dynamics or a simulation, and drops the rest.
 UrdfFile check_urdf(std::string_view bytes, const ModelOptions& options, Report& report);
 
 /// Turns names into indices, checks that the links form one tree, and follows mimic chains to their ends.

@@ -12,7 +12,7 @@ void check_strays_in_link(const Element& link);
 void check_strays_in_joint(const Element& joint);
 void check_strays_in_robot(const Element& robot);
 
-/// For "damping" or "friction", once the options ask for it.
+/// For "damping" or "friction".
 void check_stray_drag(const Element& joint, const char* drag);
 
 }  // namespace dynjit::model

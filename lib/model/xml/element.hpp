@@ -36,6 +36,7 @@ class Element {
   std::string_view tag() const { return xml_->Name(); }
   Location place() const { return {xml_->GetLineNum(), subject_}; }
   Element about(std::string subject) const { return {*xml_, std::move(subject), *report_}; }
+  Element reporting_to(Report& report) const { return {*xml_, subject_, report}; }
 
   template <class... Args>
   [[noreturn]] void refuse(fmt::format_string<Args...> format, Args&&... args) const {
