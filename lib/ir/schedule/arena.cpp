@@ -6,6 +6,8 @@
 #include <map>
 #include <set>
 
+#include "ir/schedule/slots.hpp"
+
 namespace dynjit::ir {
 namespace {
 
@@ -28,28 +30,6 @@ int first_gap(std::span<const SlotSet> phases, int size, int start) {
     }
   }
   return start;
-}
-
-template <class AnyBlock, class Visit>
-void for_each_slot(AnyBlock& block, Visit visit) {
-  for (auto& instruction : block.code) {
-    if (!instruction.touches_memory() || instruction.place.array != Place::kArena) continue;
-    if (instruction.place.column == Place::kFixed) {
-      visit(instruction.place.offset, std::max(block.rows, 1));
-    } else {
-      for (auto& slot : block.columns[instruction.place.column]) visit(slot, 1);
-    }
-  }
-}
-
-template <class AnyTransfer, class Visit>
-void for_each_slot_of(AnyTransfer& transfer, Visit visit) {
-  const int values = transfer.multiplies() ? transfer.grid.rows : transfer.grid.columns;
-  if (transfer.values != kNoSlot) visit(transfer.values, values);
-  if (transfer.factors != kNoSlot) visit(transfer.factors, static_cast<int>(transfer.work()));
-  for (auto* slot : {&transfer.row, &transfer.column, &transfer.mask}) {
-    if (*slot != kNoSlot) visit(*slot, 1);
-  }
 }
 
 void merge_columns(Block& block) {

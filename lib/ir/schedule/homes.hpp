@@ -33,6 +33,8 @@ class Homes {
   bool has(Value value) const { return homes_[value.node()] != kNoSlot; }
   /// Tells a node of arithmetic to store itself in this slot too.
   void keep(Value value, int slot);
+  /// Gives a carry the slot of another.
+  void share(NodeId carry, NodeId owner) { homes_[carry] = of(Value(owner)); }
   void store_in_place(Value value, Place place);
 
   std::span<const Store> stores_of(NodeId id) const;

@@ -85,7 +85,7 @@ constexpr std::size_t operand_count(Opcode op) {
 }
 
 /// Operands name earlier instructions. Only the second of `add`, and the first and third of `fma`, can be negated.
-/// No block stores where it loads, so a back end may delay or repeat a load.
+/// No block uses a load after it has stored to the same place, so a back end may delay or repeat a load.
 struct Instruction {
   Opcode op = Opcode::constant;
   std::array<Value, 3> arguments;

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "ir/schedule/block_lowering.hpp"
+#include "ir/schedule/carries.hpp"
 #include "ir/schedule/rolling.hpp"
 #include "ir/schedule/sharing.hpp"
 #include "support/fail.hpp"
@@ -23,6 +24,7 @@ class Lowering {
         options_(options),
         live_(program),
         nodes_(live_.nodes_by_region()),
+        handed_(graph_, live_),
         homes_(graph_, live_, arena_),
         blocks_(graph_, live_, homes_, options.dtype) {}
 
@@ -144,15 +146,45 @@ class Lowering {
     return std::nullopt;
   }
 
+  /// A turn reads the old state until its end, so the new one is stored by a phase of its own. Unless blocks run side
+  /// by side, most carries are spared that; see carries.hpp. The guard changes last, and in a phase of its own too,
+  /// since the rest may be rolled, and so run by several threads.
   void lower_scan(RegionId id, Statements& reversed) {
     const Region& scan = graph_.regions[id];
+    const std::size_t guards = scan.guarded ? 1 : 0;
     Statements ending;
-    advance_state(scan, ending);
+    advance(scan, std::span(scan.carries).first(guards), ending);
+    std::vector<Region::Carry> copied;
+    std::vector<Update> updates;
+    for (const Region::Carry& carry : std::span(scan.carries).subspan(guards)) {
+      if (!live_[carry.node] || (!options_.side_by_side && hand_to_inner_scans(id, carry))) continue;
+      const Node& next = graph_.nodes[carry.next.node()];
+      if (!options_.side_by_side && arity(next.op) > 0 && next.region == id) {
+        updates.push_back({arena_.reserve(1), homes_.of(Value(carry.node))});
+        homes_.store_in_place(carry.next, {.offset = updates.back().next});
+      } else {
+        copied.push_back(carry);
+      }
+    }
+    advance(scan, copied, ending);
     Repeat repeat{.turns = scan.turns, .backward = scan.backward, .body = lower_body(id, std::move(ending))};
     if (scan.guarded) repeat.guard = homes_.of(Value(scan.carries[0].node));
     if (homes_.has(Value(scan.turn))) repeat.turn = homes_.of(Value(scan.turn));
+    finish_updates(update_in_place(repeat.body, updates, repeat.guard), repeat);
     reversed.emplace_back(std::move(repeat));
     start_state(scan, reversed);
+  }
+
+  bool hand_to_inner_scans(RegionId id, const Region::Carry& carry) {
+    const std::vector<NodeId> takers = handed_.takers_of(id, carry);
+    for (const NodeId taker : takers) homes_.share(taker, carry.node);
+    return !takers.empty();
+  }
+
+  bool lies_in_slot_of(const Region::Carry& carry, Value value) {
+    const Op op = graph_.nodes[value.node()].op;
+    if (options_.side_by_side || value.negated() || (op != Op::carry && op != Op::last)) return false;
+    return homes_.of(value) == homes_.of(Value(carry.node));
   }
 
   /// A sample that an outer guard has stopped must not keep an inner loop going.
@@ -160,7 +192,7 @@ class Lowering {
     BlockWriter writer = blocks_.start_block();
     std::optional<Value> outer_guard = scan.guarded ? guard_around(scan.parent) : std::nullopt;
     for (const Region::Carry& carry : scan.carries) {
-      if (!live_[carry.node]) continue;
+      if (!live_[carry.node] || lies_in_slot_of(carry, carry.initial)) continue;
       Value initial = blocks_.fetch(writer, carry.initial);
       if (outer_guard) initial = writer.apply(Op::select, {blocks_.fetch(writer, *outer_guard), initial, kZero});
       outer_guard.reset();
@@ -169,19 +201,11 @@ class Lowering {
     add_block(writer, reversed);
   }
 
-  /// A phase of its own, since a turn reads the old state until its end. A sample that the guard has stopped keeps its
-  /// state, so its results do not depend on how long its neighbours go on. The guard itself changes last.
-  void advance_state(const Region& scan, Statements& reversed) {
-    // In a phase of its own too, since the rest may be rolled, and so run by several threads.
-    const std::size_t guards = scan.guarded ? 1 : 0;
-    advance(scan, std::span(scan.carries).first(guards), reversed);
-    advance(scan, std::span(scan.carries).subspan(guards), reversed);
-  }
-
+  /// A sample that the guard has stopped keeps its state, so its results do not depend on how long its neighbours go
+  /// on.
   void advance(const Region& scan, std::span<const Region::Carry> carries, Statements& reversed) {
     BlockWriter writer = blocks_.start_block();
     for (const Region::Carry& carry : carries) {
-      if (!live_[carry.node]) continue;
       const Value own(carry.node);
       Value next = blocks_.fetch(writer, carry.next);
       if (scan.guarded)
@@ -190,6 +214,22 @@ class Lowering {
       writer.store({.offset = homes_.of(own)}, next);
     }
     add_block(writer, reversed);
+  }
+
+  /// The same for the updates that could not be made in place.
+  void finish_updates(std::span<const Update> updates, Repeat& repeat) {
+    if (updates.empty()) return;
+    const bool is_guarded = repeat.guard != kNoSlot;
+    BlockWriter writer = blocks_.start_block();
+    const Value guard = is_guarded ? writer.load({.offset = repeat.guard}) : kZero;
+    for (const Update& update : updates) {
+      Value next = writer.load({.offset = update.next});
+      if (is_guarded) next = writer.apply(Op::select, {guard, next, writer.load({.offset = update.own})});
+      writer.store({.offset = update.own}, next);
+    }
+    Statements phase;
+    add_block(writer, phase);
+    repeat.body.statements.insert(repeat.body.statements.end() - (is_guarded ? 1 : 0), std::move(phase.front()));
   }
 
   /// A run of slots with these values. Arithmetic stores itself there, and `gathering` copies the rest.
@@ -259,6 +299,7 @@ class Lowering {
   const ScheduleOptions& options_;
   const Liveness live_;
   const std::vector<std::vector<NodeId>> nodes_;  ///< By region.
+  const HandedCarries handed_;
   Arena arena_;
   Homes homes_;
   BlockLowering blocks_;
