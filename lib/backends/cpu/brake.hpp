@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <atomic>
 #include <cstdint>
 
@@ -15,15 +14,12 @@ class Brake {
   /// In vector instructions: about a millisecond.
   static constexpr std::int64_t kWorkBetweenLooks = 2'000'000;
 
-  Brake(std::atomic<bool>& stopped, const DenormalsFlushed& mode, std::int64_t work_of_a_pass)
-      : stopped_(stopped),
-        mode_(mode),
-        passes_between_looks_(kWorkBetweenLooks / std::max<std::int64_t>(work_of_a_pass, 1)) {}
+  Brake(std::atomic<bool>& stopped, const DenormalsFlushed& mode) : stopped_(stopped), mode_(mode) {}
 
-  /// Asked before each pass over the generated code.
-  bool stops_this_pass() {
-    if (++passes_ < passes_between_looks_) return false;
-    passes_ = 0;
+  /// Asked before each pass over a body.
+  bool stops_before(std::int64_t work) {
+    if ((work_since_look_ += work) < kWorkBetweenLooks) return false;
+    work_since_look_ = 0;
     if (mode_.ask_in_callers_mode(interrupt_requested)) stopped_ = true;
     return stopped_;
   }
@@ -31,8 +27,7 @@ class Brake {
  private:
   std::atomic<bool>& stopped_;
   const DenormalsFlushed& mode_;
-  std::int64_t passes_between_looks_;
-  std::int64_t passes_ = 0;
+  std::int64_t work_since_look_ = 0;
 };
 
 }  // namespace dynjit::cpu

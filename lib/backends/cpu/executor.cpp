@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "backends/cpu/lane_kernel.hpp"
+#include "backends/cpu/work.hpp"
 #include "support/fail.hpp"
 #include "support/log.hpp"
 
@@ -50,9 +51,8 @@ class CpuRunner : public Runner {
       : Runner(std::move(signature), executor),
         target_(target),
         wide_(target, schedule, lanes),
-        single_(target, schedule, lanes.only_one()) {
-    add_work(schedule, schedule.top, 1, 1);
-  }
+        single_(target, schedule, lanes.only_one()),
+        work_(schedule) {}
 
   void run(const Batch& batch) const override {
     const int threads = threads_for(batch.sizes);
@@ -83,8 +83,6 @@ class CpuRunner : public Runner {
   }
 
  private:
-  /// Work is counted in vector instructions.
-  static constexpr std::int64_t kWorkPerValue = 8;
   static constexpr double kWorkToStartAThread = 400'000;
 
   std::size_t scratch_lines(const Sizes& sizes) const {
@@ -93,34 +91,7 @@ class CpuRunner : public Runner {
 
   std::int64_t groups(const Sizes& sizes) const { return (sizes.batch + wide_.lanes() - 1) / wide_.lanes(); }
 
-  double work_of(const Sizes& sizes) const {
-    double work = work_[0];
-    for (int k = 0; k < size_count(); ++k) work += work_[k + 1] * static_cast<double>(sizes.named[k]);
-    return work * static_cast<double>(groups(sizes));
-  }
-
-  /// The body runs `times` times for each of `count`. Of named sizes inside each other only the outer one is counted
-  /// exactly, and a guarded repeat is taken to run to its limit.
-  void add_work(const ir::Schedule& schedule, const ir::Body& body, ir::Count count, double times) {
-    constexpr double kTurnsAssumed = 16;
-    std::int64_t work = 0;
-    for (const auto* arrays : {&body.reads, &body.writes}) {
-      for (const int array : *arrays) work += kWorkPerValue * schedule.arrays[array].width;
-    }
-    for (const ir::Statement& statement : body.statements) {
-      if (const auto* phase = statement.as<ir::Phase>()) {
-        for (const ir::Block& block : *phase) work += block.length() * std::max(block.rows, 1);
-      } else if (const auto* repeat = statement.as<ir::Repeat>()) {
-        const bool is_counted = repeat->turns < 0 && count >= 0;
-        const double turns = is_counted ? 1 : repeat->turns < 0 ? kTurnsAssumed : static_cast<double>(repeat->turns);
-        add_work(schedule, repeat->body, is_counted ? repeat->turns : count, times * turns);
-      } else {
-        work += statement.as<ir::Transfer>()->work();
-      }
-    }
-    work_[count < 0 ? index_of_size(count) + 1 : 0] += times * static_cast<double>(work + kWorkPerValue);
-    longest_pass_ = std::max(longest_pass_, work + kWorkPerValue);
-  }
+  double work_of(const Sizes& sizes) const { return work_.at(sizes) * static_cast<double>(groups(sizes)); }
 
   /// Threads start one after another, so n of them take work / n + n start, which is least at the square root.
   int threads_for(const Sizes& sizes) const {
@@ -149,7 +120,7 @@ class CpuRunner : public Runner {
     std::atomic<bool> stopped = false;
     const auto work = [&](int thread) {
       const DenormalsFlushed mode(target_);
-      Brake brake(stopped, mode, longest_pass_);
+      Brake brake(stopped, mode);
       for (std::int64_t first = 0; !stopped && (first = next.fetch_add(chunk)) < batch.sizes.batch;) {
         compute(batch, first, std::min(first + chunk, batch.sizes.batch), memory + thread * lines, &brake);
       }
@@ -170,8 +141,7 @@ class CpuRunner : public Runner {
   const Target& target_;
   LaneKernel wide_;
   LaneKernel single_;
-  std::array<double, 1 + kMaxSizes> work_{};  ///< For one group of lanes: once, then for each unit of a named size.
-  std::int64_t longest_pass_ = 0;             ///< The work of one body, without its repeats.
+  WorkEstimate work_;
 };
 
 }  // namespace

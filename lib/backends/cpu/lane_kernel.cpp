@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "backends/cpu/block_compiler.hpp"
+#include "backends/cpu/work.hpp"
 
 namespace dynjit::cpu {
 namespace {
@@ -44,26 +45,30 @@ std::size_t most_instructions(const ir::Schedule& schedule) {
 
 class LaneKernel::Builder {
  public:
-  Builder(const ir::Schedule& schedule, Lanes lanes, const ScratchMap& map, Assembler& code)
-      : schedule_(schedule),
-        lanes_(lanes),
+  Builder(const LaneKernel& kernel, const ir::Schedule& schedule, const ScratchMap& map, Assembler& code)
+      : kernel_(kernel),
+        schedule_(schedule),
+        lanes_(kernel.lanes_),
         map_(map),
         code_(code),
-        prefetcher(schedule, lanes, map.row_pointers, code) {}
+        prefetcher(schedule, lanes_, map.row_pointers, code) {}
 
-  Body build(const ir::Body& body, std::vector<Deferred>* deferred = nullptr) {
-    Body built;
+  /// `guard` is the slot of the innermost one around the body.
+  Body build(const ir::Body& body, int guard = ir::kNoSlot, std::vector<Deferred>* deferred = nullptr) {
+    Body built{.work = work_of_a_pass(schedule_, body)};
     for (const int array : body.reads)
       built.reads.push_back({array, schedule_.arrays[array].width, bytes(map_.arrays[array])});
     for (auto at = body.statements.begin(); at != body.statements.end();) {
       if (const auto* repeat = at->as<ir::Repeat>()) {
         Repeat own{repeat->turns, repeat->backward, offset_of(repeat->guard), offset_of(repeat->turn)};
-        own.body = build(repeat->body, &own.deferred);
+        own.body = build(repeat->body, repeat->guard != ir::kNoSlot ? repeat->guard : guard, &own.deferred);
         built.stages.emplace_back().work = std::move(own);
         ++at;
       } else if (const auto* transfer = at->as<ir::Transfer>()) {
         Stage& stage = built.stages.emplace_back();
-        stage.work = *transfer;
+        const LaneTable& table = kernel_.tables_[transfer->table];
+        stage.work =
+            Access{kernel_.routines_.routine_for(*transfer, table), *transfer, &table, transfer->grid.span(), guard};
         if (deferred != nullptr && can_defer(*transfer, body)) stage.work = deferred->emplace_back(defer(*transfer));
         ++at;
       } else {
@@ -129,6 +134,7 @@ class LaneKernel::Builder {
     return {index, true, Sources(slots, 0, lanes_)};
   }
 
+  const LaneKernel& kernel_;
   const ir::Schedule& schedule_;
   Lanes lanes_;
   const ScratchMap& map_;
@@ -156,15 +162,15 @@ LaneKernel::LaneKernel(const Target& target, const ir::Schedule& schedule, Lanes
       table_slots_(schedule.scratch) {
   const ScratchMap map = map_scratch(schedule, lanes);
   const std::size_t slot_bytes = lanes.slot_bytes();
+  for (const ir::ScheduledTable& table : schedule.tables) tables_.emplace_back(table, lanes.dtype);
   code_ = target.assemble(lanes, map.first_spill, most_instructions(schedule), [&](Assembler& assembler) {
-    Builder builder(schedule, lanes, map, assembler);
+    Builder builder(*this, schedule, map, assembler);
     top_ = builder.build(schedule.top);
     prefetches_ = builder.prefetcher.is_active();
     pairs_offset_ = (map.first_spill + builder.spill_slots) * slot_bytes;
     tables_offset_ = pairs_offset_ + builder.deferred_slots * slot_bytes;
   });
   index_tables_ = code_->tables().data();
-  for (const ir::ScheduledTable& table : schedule.tables) tables_.emplace_back(table, lanes.dtype);
   row_pointers_offset_ = map.row_pointers * slot_bytes;
   std::int64_t output_bytes = 1;
   for (const ir::ScheduledArray& array : schedule.arrays)
@@ -187,7 +193,7 @@ std::size_t LaneKernel::scratch_lines(const Sizes& sizes) const {
 
 [[gnu::always_inline]] inline bool LaneKernel::run_body(const Body& body, std::int64_t row, int waiting,
                                                         const Pass& pass) const {
-  if (pass.brake != nullptr && pass.brake->stops_this_pass()) return false;
+  if (pass.brake != nullptr && pass.brake->stops_before(body.work)) return false;
   const Group& group = pass.group;
   const std::ptrdiff_t bytes = lanes_.value_bytes();
   for (const Read& read : body.reads) {
@@ -199,14 +205,14 @@ std::size_t LaneKernel::scratch_lines(const Sizes& sizes) const {
   for (const Stage& stage : body.stages) {
     if (const auto* code = std::get_if<SegmentFunction>(&stage.work)) {
       (*code)(pass.scratch, index_tables_, reinterpret_cast<const std::byte*>(constants_.data()));
-    } else if (const auto* transfer = std::get_if<ir::Transfer>(&stage.work)) {
-      routines_.run(*transfer, tables_[transfer->table], group, row);
+    } else if (const auto* access = std::get_if<Access>(&stage.work)) {
+      access->run(*access, group, row);
     } else if (const auto* deferred = std::get_if<Deferred>(&stage.work)) {
       const ir::Transfer& outer = deferred->outer;
       const std::size_t slot = lanes_.slot_bytes();
       std::byte* const pair = pass.scratch + pairs_offset_ + deferred->pairs + slot * waiting * pair_slots(outer.grid);
-      std::memcpy(pair, group.arena + outer.values * slot, outer.grid.rows * slot);
-      std::memcpy(pair + outer.grid.rows * slot, group.arena + outer.factors * slot, outer.grid.columns * slot);
+      routines_.copy(group.arena + outer.values * slot, outer.grid.rows, pair);
+      routines_.copy(group.arena + outer.factors * slot, outer.grid.columns, pair + outer.grid.rows * slot);
     } else if (!run_repeat(std::get<Repeat>(stage.work), pass)) {
       return false;
     }

@@ -43,6 +43,7 @@ class LaneKernel {
     std::vector<Read> reads;
     std::vector<Stage> stages;
     std::vector<Write> writes;
+    std::int64_t work = 0;
   };
   /// An outer product whose operands are put aside, so that several turns pass over the matrix at once.
   struct Deferred {
@@ -58,7 +59,7 @@ class LaneKernel {
     std::vector<Deferred> deferred;  ///< Of its body's stages.
   };
   struct Stage {
-    std::variant<SegmentFunction, ir::Transfer, Deferred, Repeat> work;
+    std::variant<SegmentFunction, Access, Deferred, Repeat> work;
   };
 
   /// Both are false if the brake stopped them. `waiting` counts the turns whose outer products are put aside.

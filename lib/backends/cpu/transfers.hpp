@@ -33,8 +33,22 @@ struct LaneTable {
 /// meet in a few sets of the first-level cache.
 inline int pair_slots(const ir::Grid& grid) { return (grid.rows + grid.columns + 15) / 16 * 16 + 10; }
 
+/// A transfer with what is known about it before any call.
+struct Access {
+  using Routine = void (*)(const Access& access, const Group& group, std::int64_t turn);
+
+  Routine run;
+  ir::Transfer transfer;
+  const LaneTable* table;
+  std::int64_t span;  ///< Of its grid.
+  /// The slot of the innermost guard around it. Nothing that the other lanes compute in there is kept, so they may
+  /// read any entry. A transfer's mask, if it has one, is the same slot.
+  int guard;
+};
+
 struct TransferRoutines {
-  void (*run)(const ir::Transfer& transfer, const LaneTable& table, const Group& group, std::int64_t turn);
+  Access::Routine (*routine_for)(const ir::Transfer& transfer, const LaneTable& table);
+  void (*copy)(const std::byte* from, int slots, std::byte* to);
   /// Adds `count` outer products to the same place of a table. Each one's `values` and `factors` lie in `pairs`.
   void (*add_outer_products)(std::byte* matrix, const ir::Grid& grid, const std::byte* pairs, int count);
   /// Whether the slot is negative in some lane.

@@ -5,8 +5,10 @@
 //   add_product(a, b, total)        total = a b + total, rounded once, for vectors and for single values
 //   spread(value, vector)           puts the value in every lane
 //
-// and, with more than one lane, for transposing:
+// and, with more than one lane:
 //
+//   negative_lanes(vector), equal_lanes(vector, value)      a bit for each lane, from the lowest
+//   blend(test, chosen, vector)     takes `chosen` in the lanes where `test` is negative
 //   join(vector, low, high)         loads two halves
 //   load_part(half, from, values), store_part(to, vector, values)
 //   stream_line(to, from)           copies a cache line past the caches

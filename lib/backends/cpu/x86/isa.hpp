@@ -43,6 +43,22 @@ struct Avx512 : Unit<T, kAvx512Bytes>, AnyX86 {
     if constexpr (sizeof(T) == 8) vector = _mm512_set1_pd(value);
   }
 
+  template <int Predicate>
+  DYNJIT_AVX512 static unsigned compare(const Vector& a, const Vector& b) {
+    if constexpr (sizeof(T) == 4) return _mm512_cmp_ps_mask(a, b, Predicate);
+    if constexpr (sizeof(T) == 8) return _mm512_cmp_pd_mask(a, b, Predicate);
+  }
+  DYNJIT_AVX512 static unsigned negative_lanes(const Vector& vector) { return compare<_CMP_LT_OQ>(vector, Vector{}); }
+  DYNJIT_AVX512 static unsigned equal_lanes(const Vector& vector, T value) {
+    Vector values;
+    spread(value, values);
+    return compare<_CMP_EQ_OQ>(vector, values);
+  }
+  DYNJIT_AVX512 static void blend(const Vector& test, const Vector& chosen, Vector& vector) {
+    if constexpr (sizeof(T) == 4) vector = _mm512_mask_mov_ps(vector, negative_lanes(test), chosen);
+    if constexpr (sizeof(T) == 8) vector = _mm512_mask_mov_pd(vector, negative_lanes(test), chosen);
+  }
+
   static unsigned mask(int values) { return (1U << (values * sizeof(T) / 4)) - 1; }
 
   DYNJIT_AVX512 static void join(void* vector, const void* low, const void* high) {
@@ -78,6 +94,22 @@ struct Avx2 : Unit<T, kAvx2Bytes>, AnyX86 {
   DYNJIT_AVX2 static void spread(const T& value, Vector& vector) {
     if constexpr (sizeof(T) == 4) vector = _mm256_set1_ps(value);
     if constexpr (sizeof(T) == 8) vector = _mm256_set1_pd(value);
+  }
+
+  template <int Predicate>
+  DYNJIT_AVX2 static unsigned compare(const Vector& a, const Vector& b) {
+    if constexpr (sizeof(T) == 4) return _mm256_movemask_ps(_mm256_cmp_ps(a, b, Predicate));
+    if constexpr (sizeof(T) == 8) return _mm256_movemask_pd(_mm256_cmp_pd(a, b, Predicate));
+  }
+  DYNJIT_AVX2 static unsigned negative_lanes(const Vector& vector) { return compare<_CMP_LT_OQ>(vector, Vector{}); }
+  DYNJIT_AVX2 static unsigned equal_lanes(const Vector& vector, T value) {
+    Vector values;
+    spread(value, values);
+    return compare<_CMP_EQ_OQ>(vector, values);
+  }
+  DYNJIT_AVX2 static void blend(const Vector& test, const Vector& chosen, Vector& vector) {
+    if constexpr (sizeof(T) == 4) vector = _mm256_blendv_ps(vector, chosen, _mm256_cmp_ps(test, Vector{}, _CMP_LT_OQ));
+    if constexpr (sizeof(T) == 8) vector = _mm256_blendv_pd(vector, chosen, _mm256_cmp_pd(test, Vector{}, _CMP_LT_OQ));
   }
 
   DYNJIT_AVX2 static void join(void* vector, const void* low, const void* high) {
