@@ -20,7 +20,11 @@ dynjit_component(ir "ir/trace;ir/passes;ir/schedule" dynjit_support)
 dynjit_component(algorithms "algorithms;algorithms/*" dynjit_ir dynjit_model)
 # The families instantiate the same templates, so they compile as one source. Tracing spends its time in the graph, not
 # in them. A source with options of its own is compiled alone.
-set_target_properties(dynjit_algorithms PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+set_target_properties(dynjit_algorithms PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+file(GLOB family_sources algorithms/*.cpp algorithms/*/*.cpp)
+file(GLOB simulation_sources algorithms/simulation/*.cpp algorithms/collision/*.cpp)
+set_source_files_properties(${family_sources} PROPERTIES UNITY_GROUP families)
+set_source_files_properties(${simulation_sources} PROPERTIES UNITY_GROUP simulation)
 target_compile_options(dynjit_algorithms PRIVATE $<$<CONFIG:Release>:-O1>)
 set_source_files_properties(algorithms/skeleton.cpp algorithms/parts/sparsity.cpp PROPERTIES COMPILE_OPTIONS
                             $<$<CONFIG:Release>:-O2>)

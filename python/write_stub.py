@@ -27,6 +27,10 @@ class _Keywords(MethodOptions, total=False):
     damping: Any
     friction: Any
     gravity: Any
+    geom_friction: Any
+    friction_loss: Any
+    actuator_gain: Any
+    actuator_bias: Any
 """
 
 
@@ -46,6 +50,7 @@ def method(algorithm: Any, classes: dict[str, str]) -> str:
     if len(plain) != len(algorithm.outputs):
         forms = [("f_ext: None = None, ", title, plain), ("f_ext: Any, ", f"{title}WithForces", algorithm.outputs)]
     path = "f_ext_path: Any = None, " if algorithm.takes_f_ext_path else ""
+    path += "a_guess: Any = None, " if algorithm.simulates else ""
     text = ""
     # Lists give NumPy arrays; every other kind of array comes back as itself.
     for given, element in [("list[Any] | tuple[Any, ...]", "npt.NDArray[np.float64]"), ("_A", "_A")]:

@@ -6,7 +6,7 @@
 namespace dynjit::algo {
 
 /// What an axis runs over.
-enum class Count { one, nq, nv, frames, bodies, steps };
+enum class Count { one, nq, nv, frames, bodies, steps, actuators };
 
 /// Its length is `factor` times the count.
 struct Axis {
@@ -21,18 +21,20 @@ struct Axis {
 
 inline constexpr Axis kNq{1, Count::nq};
 inline constexpr Axis kNv{1, Count::nv};
+inline constexpr Axis kNu{1, Count::actuators};
 inline constexpr Axis kFrames{1, Count::frames};
 inline constexpr Axis kBodies{1, Count::bodies};
 inline constexpr Axis kTime{1, Count::steps};
 
 /// Which values an input can hold, so that `Model::random` draws valid ones.
-enum class Domain { any, configuration, rotations, time_step, small_positive, gravity, inertias };
+enum class Domain { any, configuration, rotations, time_step, small_positive, gravity, inertias, near_own };
 
 struct Argument {
   std::string name;
   std::vector<Axis> axes;
   Domain domain = Domain::any;
   bool needs_f_ext = false;
+  bool needs_frames = false;
 
   /// A last axis over the coordinates of q holds a configuration, and one over those of v a tangent.
   Space space() const;
@@ -45,5 +47,6 @@ struct Argument {
 /// The inputs that the options of these names add.
 Argument f_ext_argument();
 Argument f_ext_path_argument();
+Argument a_guess_argument();
 
 }  // namespace dynjit::algo

@@ -13,6 +13,7 @@ std::vector<Algorithm> centroidal_rows();
 std::vector<Algorithm> frame_rows();
 std::vector<Algorithm> configuration_rows();
 std::vector<Algorithm> stepping_rows();
+std::vector<Algorithm> simulation_rows();
 
 /// The arguments that most rows have.
 struct JointArguments {

@@ -35,11 +35,14 @@ struct Call {
   void append(const Matrix<T>& matrix) { outputs.push_back(matrix.values); }
 };
 
-/// A generic lambda, instantiated for both scalars.
+/// A generic lambda, instantiated for both scalars, or a function that can only be traced.
 class AlgorithmBody {
  public:
   template <class Generic>
   AlgorithmBody(Generic body) : instances_(body, body) {}
+  AlgorithmBody(void (*traced)(Call<ir::Traced>&)) : instances_(nullptr, traced) {}
+
+  bool runs_on_double() const { return std::get<0>(instances_) != nullptr; }
 
   template <class T>
   void operator()(Call<T>& call) const {
@@ -61,6 +64,8 @@ enum Trait : unsigned {
   kHasPreciseForm = 1U << 6,
   kRefusesWrenches = 1U << 7,  ///< They would change its result, so it cannot be fused with them either.
   kTakesWrenchPath = 1U << 8,
+  kTakesFrames = 1U << 9,  ///< If there are any, they add outputs.
+  kSimulates = 1U << 10,
 };
 
 struct Algorithm {

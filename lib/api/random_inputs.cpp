@@ -42,7 +42,7 @@ algo::Domain domain_of(const Model& model, const ArrayInfo& input) {
   return algo::Domain::any;
 }
 
-std::vector<double> random_row(const Model& model, algo::Domain domain, std::int64_t size, const KernelOptions& options,
+std::vector<double> random_row(const Model& model, const std::string& name, algo::Domain domain, std::int64_t size, const KernelOptions& options,
                                Uniform& uniform) {
   switch (domain) {
     case algo::Domain::any:
@@ -59,6 +59,8 @@ std::vector<double> random_row(const Model& model, algo::Domain domain, std::int
       return algo::add_scaled(model.parameter("gravity"), 1, uniform(3, -1, 1));
     case algo::Domain::inertias:
       return random_inertias(model.parameter("inertia", options), uniform);
+    case algo::Domain::near_own:
+      return algo::scaled(uniform(0.8, 1.25), model.parameter(name));
   }
   return uniform(size, -1, 1);
 }
@@ -91,7 +93,7 @@ std::vector<double> Model::random(const ArrayInfo& input, Extents extents, std::
   const algo::Domain domain = domain_of(*this, input);
   std::vector<double> rows;
   for (std::int64_t sample = 0; sample < extents.batch; ++sample) {
-    const std::vector<double> row = random_row(*this, domain, input.size(extents.steps), options, uniform);
+    const std::vector<double> row = random_row(*this, input.name, domain, input.size(extents.steps), options, uniform);
     if (std::ssize(row) != input.size(extents.steps)) {
       fail(Code::shape_mismatch,
            "{} has {} values here, not {}; pass the model and the options that the kernel was compiled with",

@@ -21,7 +21,7 @@ Signature signature_of(const request::Request& request, Dtype dtype) {
 Source::Source(const Model& model, std::string_view algorithm, Dtype dtype, const KernelOptions& options) {
   const request::Request request = model.state().request(algorithm, options);
   signature = signature_of(request, dtype);
-  trace = [request](ir::TraceOptions tracing) { return request::trace(request, tracing); };
+  trace = [request](ir::TraceOptions tracing) { return ir::without_calls(request::trace(request, tracing)); };
   on_reference = [request, dtype] { return reference::prepare(signature_of(request, dtype), request); };
 }
 

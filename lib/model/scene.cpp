@@ -1,5 +1,7 @@
 #include "model/scene.hpp"
 
+#include <algorithm>
+
 namespace dynjit::model {
 namespace {
 
@@ -46,6 +48,32 @@ class SceneHasher {
 };
 
 }  // namespace
+
+std::vector<double> geom_frictions(const Scene& scene) {
+  std::vector<double> values;
+  for (const Geom& geom : scene.geoms) values.insert(values.end(), geom.friction.begin(), geom.friction.end());
+  return values;
+}
+
+std::vector<double> joint_friction_losses(const Scene& scene, int nv) {
+  std::vector<double> values(scene.friction_losses.size());
+  std::ranges::transform(scene.friction_losses, values.begin(), &FrictionLoss::loss);
+  values.resize(nv);
+  return values;
+}
+
+std::vector<double> actuator_gains(const Scene& scene) {
+  std::vector<double> values(scene.actuators.size());
+  std::ranges::transform(scene.actuators, values.begin(), [](const Actuator& actuator) { return actuator.gain[0]; });
+  return values;
+}
+
+std::vector<double> actuator_biases(const Scene& scene) {
+  std::vector<double> values;
+  for (const Actuator& actuator : scene.actuators)
+    values.insert(values.end(), actuator.bias.begin(), actuator.bias.end());
+  return values;
+}
 
 Hash fingerprint(const Scene& scene) {
   SceneHasher hasher;

@@ -148,6 +148,12 @@ struct Scene {
   std::optional<Unfinished> unfinished;
 };
 
+/// The scene's own values of the run-time parameters.
+std::vector<double> geom_frictions(const Scene& scene);
+std::vector<double> joint_friction_losses(const Scene& scene, int nv);
+std::vector<double> actuator_gains(const Scene& scene);
+std::vector<double> actuator_biases(const Scene& scene);
+
 /// Covers every number that simulation uses, and no name or keyframe.
 Hash fingerprint(const Scene& scene);
 

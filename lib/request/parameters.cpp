@@ -1,6 +1,7 @@
 #include "request/parameters.hpp"
 
 #include "model/frame_names.hpp"
+#include "model/scene.hpp"
 #include "support/fail.hpp"
 #include "support/names.hpp"
 
@@ -43,6 +44,7 @@ std::vector<int> bodies_of(const Skeleton& skeleton, const std::vector<std::stri
 
 std::vector<Parameter> parameters_of(const Skeleton& skeleton, const std::vector<int>& inertia_bodies) {
   const model::Tree& tree = skeleton.tree;
+  const model::Scene& scene = *tree.scene;
   std::vector<double> inertias;
   for (const int body : inertia_bodies)
     inertias.insert(inertias.end(), tree.bodies[body].inertia.begin(), tree.bodies[body].inertia.end());
@@ -54,7 +56,11 @@ std::vector<Parameter> parameters_of(const Skeleton& skeleton, const std::vector
       by_coordinate("armature", tree.armature),
       by_coordinate("damping", tree.damping),
       by_coordinate("friction", tree.friction),
-      {{"gravity", {3}}, {tree.gravity.begin(), tree.gravity.end()}, Domain::gravity}};
+      {{"gravity", {3}}, {tree.gravity.begin(), tree.gravity.end()}, Domain::gravity},
+      {{"geom_friction", {std::ssize(scene.geoms), 3}}, geom_frictions(scene), Domain::near_own},
+      by_coordinate("friction_loss", joint_friction_losses(scene, tree.nv)),
+      {{"actuator_gain", {std::ssize(scene.actuators)}}, actuator_gains(scene), Domain::near_own},
+      {{"actuator_bias", {std::ssize(scene.actuators), 3}}, actuator_biases(scene), Domain::near_own}};
 }
 
 Parameter find_parameter(const Skeleton& skeleton, std::string_view name, const std::vector<int>& inertia_bodies) {

@@ -1,6 +1,9 @@
 #include "request/request.hpp"
 
+#include "model/scene.hpp"
 #include "request/parameters.hpp"
+#include "request/scene.hpp"
+#include "request/simulation_options.hpp"
 #include "support/fail.hpp"
 #include "support/names.hpp"
 #include "support/option_identity.hpp"
@@ -49,7 +52,7 @@ void check_wrench_path(const KernelOptions& options, const Request& request) {
          request.name);
   }
   if (!request.has(kTakesWrenchPath))
-    fail(Code::invalid_argument, "{} takes no f_ext_path, which is for rollout; leave it out", request.name);
+    fail(Code::invalid_argument, "{} takes no f_ext_path, which is for rollout and simulate; leave it out", request.name);
   for (const Algorithm* part : request.parts) {
     if ((part->traits & (kTakesWrenches | kRefusesWrenches)) != 0 && (part->traits & kTakesWrenchPath) == 0) {
       fail(Code::invalid_argument, "{}: {} has no time axis, so f_ext_path cannot act on it; compile them apart",
@@ -71,12 +74,14 @@ void take_options(const KernelOptions& options, Request& request) {
   if (options.precise && !request.has(kHasPreciseForm)) {
     fail(Code::invalid_argument, "{} has no precise form; leave that option out, or use f64", request.name);
   }
+  check_simulation_options(options, request);
+  if (request.has(kSimulates)) request.skeleton = simulated(request.skeleton, options.parameters);
   request.f_ext = options.f_ext;
   KernelOptions& heeded = request.settings.options;
   heeded = hashed_options(options);
   if (!request.has(kIntegrates)) heeded.integrator = KernelOptions().integrator;
   std::vector<Frame> frames = frames_of(*request.skeleton, options.frames);
-  if (options.f_ext || options.f_ext_path || request.has(kNeedsFrames)) {
+  if (options.f_ext || options.f_ext_path || request.has(kNeedsFrames) || (request.has(kTakesFrames) && !frames.empty())) {
     if (frames.empty()) {
       fail(Code::invalid_argument, "{}{} needs frames; name one or more links (`dynjit info` lists them)", request.name,
            options.f_ext        ? " with f_ext"
@@ -109,6 +114,8 @@ std::int64_t length_of(Count count, const Request& request) {
       return std::ssize(request.skeleton->linked_bodies());
     case Count::steps:
       return kSteps;
+    case Count::actuators:
+      return std::ssize(request.skeleton->tree.scene->actuators);
   }
   fail(Code::internal, "an axis runs over nothing known");
 }
@@ -138,7 +145,7 @@ void list_primal_arrays(const KernelOptions& options, Request& request) {
       }
     }
     for (const Argument& argument : part->outputs) {
-      if (argument.needs_f_ext && !request.f_ext) continue;
+      if (!request.gives(argument)) continue;
       ArrayInfo output = resolve(argument, request);
       if (find_array(request.primal_outputs, output.name) != nullptr) output.name = part->name + "_" + output.name;
       request.primal_outputs.push_back(output);
@@ -146,6 +153,7 @@ void list_primal_arrays(const KernelOptions& options, Request& request) {
   }
   if (request.f_ext) request.primal_inputs.push_back(resolve(f_ext_argument(), request));
   if (options.f_ext_path) request.primal_inputs.push_back(resolve(f_ext_path_argument(), request));
+  if (options.a_guess) request.primal_inputs.push_back(resolve(a_guess_argument(), request));
   for (const std::string& name : options.parameters) {
     const ArrayInfo input = find_parameter(*request.skeleton, name, request.inertia_bodies).array;
     if (find_array(request.primal_inputs, name) != nullptr)
@@ -231,6 +239,10 @@ bool Request::has(Trait trait) const {
   return std::any_of(parts.begin(), parts.end(), [&](const Algorithm* part) { return (part->traits & trait) != 0; });
 }
 
+bool Request::gives(const Argument& output) const {
+  return (f_ext || !output.needs_f_ext) && !(output.needs_frames && settings.frames.empty());
+}
+
 Hash Request::identity() const {
   Hasher hasher;
   hasher.add(model::fingerprint(skeleton->tree), name);
@@ -239,6 +251,10 @@ Hash Request::identity() const {
   for (const Frame& frame : settings.frames) hasher.add(frame.body, frame.given.rotation, frame.given.position);
   for (const ArrayInfo& input : inputs) hasher.add(input.name);
   if (const auto set = hash_of_set_options(settings.options)) hasher.add(*set);
+  if (has(kSimulates)) {
+    hasher.add(model::fingerprint(*skeleton->tree.scene));
+    for (const Frame& frame : settings.frames) hasher.add(frame.link);
+  }
   return hasher.hash();
 }
 

@@ -22,6 +22,8 @@ struct Request {
 
   /// Whether any part has the trait.
   bool has(algo::Trait trait) const;
+  /// Whether the options give the algorithm this output.
+  bool gives(const algo::Argument& output) const;
   /// Of all that changes the numbers, and of no name that the user chose.
   Hash identity() const;
 

@@ -1,5 +1,6 @@
 #include "ir/passes/differentiate.hpp"
 #include "ir/passes/liveness.hpp"
+#include "ir/passes/replay.hpp"
 #include "ir/trace/parallel_for.hpp"
 #include "ir/trace/record.hpp"
 #include "request/parameters.hpp"
@@ -20,7 +21,7 @@ std::vector<std::vector<T>> evaluate(const Request& request, const std::vector<i
     algo::Call<T> call{robot, named, steps};
     part->body(call);
     for (std::size_t k = 0; k < part->outputs.size(); ++k) {
-      if (part->outputs[k].needs_f_ext && !request.f_ext) continue;
+      if (!request.gives(part->outputs[k])) continue;
       if (k >= call.outputs.size() ||
           std::ssize(call.outputs[k]) != request.primal_outputs[outputs.size()].size(steps)) {
         fail(Code::internal, "{} does not give {} in the shape that its registry row states", part->name,
@@ -37,9 +38,9 @@ template std::vector<std::vector<double>> evaluate(const Request&, const std::ve
 
 ir::Program trace(const Request& request, ir::TraceOptions options) {
   const auto primal = [&](std::size_t unroll_limit) {
-    return ir::record(request.primal_inputs, request.primal_outputs,
+    return ir::without_calls(ir::record(request.primal_inputs, request.primal_outputs,
                       {std::max(options.unroll_limit, unroll_limit), options.strands},
-                      [&](const std::vector<ir::Series<ir::Traced>>& inputs) { return evaluate(request, inputs, 1); });
+                      [&](const std::vector<ir::Series<ir::Traced>>& inputs) { return evaluate(request, inputs, 1); }), ir::Inlining::unless_ruled);
   };
   if (request.mode == Mode::plain) {
     ir::Program program = primal(0);

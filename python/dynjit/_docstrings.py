@@ -8,6 +8,7 @@ def docstring(algorithm: Any) -> str:
         return [
             f"    {argument.name}: [{', '.join(['...', *argument.shape])}]"
             + (", with f_ext only" if argument.needs_f_ext else "")
+            + (", with frames only" if argument.needs_frames else "")
             for argument in arguments
         ]
 
@@ -17,6 +18,8 @@ def docstring(algorithm: Any) -> str:
         extras.append("    f_ext: optional, [..., F, 6]: a wrench on each link named in `frames`")
     if algorithm.takes_f_ext_path:
         extras.append("    f_ext_path: optional, [..., T, F, 6]: such wrenches for each step, in place of `f_ext`")
+    if algorithm.simulates:
+        extras.append("    a_guess: optional, [..., nv]: where the solver starts, such as the last step's `a`")
     return "\n".join(
         [
             f"{algorithm.summary.rstrip('.')}.",

@@ -8,7 +8,7 @@ from numpy import ndarray
 
 from dynjit import _dispatch, _native
 from dynjit._docstrings import docstring
-from dynjit._options import FORCES, PARAMETERS, MethodOptions, check_names
+from dynjit._options import OPTIONAL_INPUTS, PARAMETERS, MethodOptions, check_names
 
 
 class Methods:
@@ -18,7 +18,7 @@ class Methods:
 def _method(algorithm: _native.AlgorithmInfo) -> Callable[..., Any]:
     name = algorithm.name
     inputs = [argument.name for argument in algorithm.inputs if not argument.needs_f_ext]
-    input_names = frozenset((*inputs, *FORCES, *PARAMETERS))
+    input_names = frozenset((*inputs, *OPTIONAL_INPUTS, *PARAMETERS))
 
     def method(self: Any, *arrays: Any, out: Any = None, **named: Any) -> Any:
         if _dispatch.in_torch_compile():
@@ -38,9 +38,9 @@ def _method(algorithm: _native.AlgorithmInfo) -> Callable[..., Any]:
         kernel = self._method_kernels.get(request)
         if kernel is None:
             check_names(options, MethodOptions, name)
-            forces = {key: True for key in FORCES if key in given}
+            switches = {key: True for key in OPTIONAL_INPUTS if key in given}
             parameters = [key for key in PARAMETERS if key in given]
-            kernel = self.kernel(name, parameters=parameters or None, **forces, **options)
+            kernel = self.kernel(name, parameters=parameters or None, **switches, **options)
             self._method_kernels[request] = kernel
         return kernel(*arrays, out=out, **given)
 

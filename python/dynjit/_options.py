@@ -16,8 +16,11 @@ import numpy.typing as npt
 from dynjit import _native
 
 # The inputs that a method's keywords can add to its kernel.
-FORCES = ("f_ext", "f_ext_path")
-PARAMETERS = ("inertia", "armature", "damping", "friction", "gravity")
+OPTIONAL_INPUTS = ("f_ext", "f_ext_path", "a_guess")
+PARAMETERS = (
+    *("inertia", "armature", "damping", "friction", "gravity"),
+    *("geom_friction", "friction_loss", "actuator_gain", "actuator_bias"),
+)
 
 
 class ExecutorOptions(TypedDict, total=False):

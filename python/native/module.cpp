@@ -42,7 +42,8 @@ void bind_registry(nb::module_& module) {
   nb::class_<ArgumentInfo>(module, "ArgumentInfo", "An input or output, with its shape in symbols such as 'nv'.")
       .def_ro("name", &ArgumentInfo::name)
       .def_ro("shape", &ArgumentInfo::shape)
-      .def_ro("needs_f_ext", &ArgumentInfo::needs_f_ext);
+      .def_ro("needs_f_ext", &ArgumentInfo::needs_f_ext)
+      .def_ro("needs_frames", &ArgumentInfo::needs_frames);
   nb::class_<AlgorithmInfo>(module, "AlgorithmInfo", "A row of the registry.")
       .def_ro("name", &AlgorithmInfo::name)
       .def_ro("alias", &AlgorithmInfo::alias)
@@ -50,6 +51,7 @@ void bind_registry(nb::module_& module) {
       .def_ro("inputs", &AlgorithmInfo::inputs)
       .def_ro("outputs", &AlgorithmInfo::outputs)
       .def_ro("needs_frames", &AlgorithmInfo::needs_frames)
+      .def_ro("simulates", &AlgorithmInfo::simulates)
       .def_ro("takes_f_ext_path", &AlgorithmInfo::takes_f_ext_path)
       .def("__repr__", [](const AlgorithmInfo& info) { return "<dynjit.AlgorithmInfo " + info.name + ">"; });
   module.def("algorithms", &algorithms, "The algorithms that the library has.");

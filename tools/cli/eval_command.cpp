@@ -15,13 +15,14 @@ namespace {
 
 /// Turns on the optional inputs that the file has keys for.
 void enable_optional_inputs(const std::vector<JsonArray>& given, KernelOptions& options) {
-  constexpr std::array kParameters = {"inertia", "armature", "damping", "friction", "gravity"};
+  constexpr std::array kParameters = {"inertia", "armature", "damping", "friction", "gravity", "geom_friction", "friction_loss", "actuator_gain", "actuator_bias"};
   const auto has = [](const auto& names, const std::string& name) {
     return std::find(names.begin(), names.end(), name) != names.end();
   };
   for (const JsonArray& array : given) {
     if (array.name == "f_ext") options.f_ext = true;
     if (array.name == "f_ext_path") options.f_ext_path = true;
+    if (array.name == "a_guess") options.a_guess = true;
     if (has(kParameters, array.name) && !has(options.parameters, array.name)) options.parameters.push_back(array.name);
   }
 }

@@ -133,6 +133,7 @@ class SelfTest {
         (options.f_ext || options.f_ext_path || has_trait(algorithm, &AlgorithmInfo::needs_frames))) {
       options.frames = {request_.robot ? model_.frames().back() : "tool"};
     }
+    if (has_trait(algorithm, &AlgorithmInfo::simulates)) options.integrator = KernelOptions().integrator;
     options.gpu.first_batch = request_.extents.batch;
     options.executor = Executor::reference();
     std::optional<Expectation> expectation;
@@ -140,7 +141,7 @@ class SelfTest {
     try {
       expectation.emplace(model_, algorithm, options, request_);
     } catch (const Error& error) {
-      if (error.code() != Code::unsupported) throw;
+      if (error.code() != Code::unsupported && error.code() != Code::limit_exceeded) throw;
       refusal = error.what();
     }
     for (std::size_t i = 0; i < executors_.size(); ++i) {

@@ -6,7 +6,7 @@
 
 namespace dynjit::algo {
 
-Sparsity Sparsity::of_mass_matrix(const Skeleton& skeleton) {
+Sparsity Sparsity::of_mass_matrix(const Skeleton& skeleton, const std::vector<std::vector<int>>& couplings) {
   const int nv = skeleton.tree.nv;
   Sparsity result{{}, std::vector<std::vector<int>>(nv), std::vector<int>(nv)};
   std::vector<int> rank(nv, -1);
@@ -18,11 +18,17 @@ Sparsity Sparsity::of_mass_matrix(const Skeleton& skeleton) {
   }
 
   std::vector<std::set<int>> rows(nv);  // By rank.
+  const auto couple = [&](int i, int j) {
+    const auto [earlier, later] = std::minmax(rank[i], rank[j]);
+    if (earlier != later) rows[later].insert(earlier);
+  };
   for (const Dof& dof : skeleton.dofs) {
-    for (const int other : skeleton.support(dof.body)) {
-      const auto [earlier, later] = std::minmax(rank[dof.coordinate], rank[skeleton.dofs[other].coordinate]);
-      if (earlier != later) rows[later].insert(earlier);
-    }
+    for (const int other : skeleton.support(dof.body)) couple(dof.coordinate, skeleton.dofs[other].coordinate);
+  }
+  // Elimination spreads the last one's row to the others.
+  for (const std::vector<int>& coupled : couplings) {
+    const auto last = std::ranges::max_element(coupled, {}, [&](int i) { return rank[i]; });
+    for (const int i : coupled) couple(*last, i);
   }
   for (int row = nv; row-- > 0;) {
     if (rows[row].empty()) continue;

@@ -16,8 +16,9 @@ struct Sparsity {
   std::vector<std::vector<int>> above;  ///< By coordinate: the earlier ones in its row of L, in order.
   std::vector<int> limb;                ///< By coordinate.
 
-  /// A tree has no fill-in; mimic joints that couple two branches add some.
-  static Sparsity of_mass_matrix(const Skeleton& skeleton);
+  /// A tree has no fill-in; mimic joints that couple two branches add some. So can `couplings`: further sets of
+  /// coordinates, among each of which the matrix is dense.
+  static Sparsity of_mass_matrix(const Skeleton& skeleton, const std::vector<std::vector<int>>& couplings = {});
   static Sparsity dense(int size);
 
   int size() const { return static_cast<int>(order.size()); }

@@ -7,6 +7,7 @@
 
 #include "backends/reference/interpreter.hpp"
 #include "ir/passes/optimise.hpp"
+#include "ir/passes/replay.hpp"
 #include "support/interrupt.hpp"
 
 namespace dynjit::reference {
@@ -112,8 +113,9 @@ std::shared_ptr<Runner> runner_of(Signature signature, std::shared_ptr<Computer>
 
 std::shared_ptr<Runner> prepare(Signature signature, request::Request request) {
   // Differentiation is a pass over a program, so it has no form on double.
-  if (request.mode != request::Mode::plain)
-    return prepare(std::move(signature), request::trace(request, kTraceOptions));
+  const auto runs_on_double = [](const algo::Algorithm* part) { return part->body.runs_on_double(); };
+  if (request.mode != request::Mode::plain || !std::ranges::all_of(request.parts, runs_on_double))
+    return prepare(std::move(signature), ir::without_calls(request::trace(request, kTraceOptions)));
   return runner_of(std::move(signature), std::make_shared<PlainAlgorithm>(std::move(request)));
 }
 

@@ -55,7 +55,7 @@ class Jacobian {
                                 directions_ * count_operations(program) <= kMostUnrolledOperations);
   }
 
-  Slice along(Value direction, std::vector<Operand> arguments) const {
+  Slice along(Value direction, std::vector<Operand> arguments, Inlining inlining) const {
     Graph& graph = Recording::graph();
     int position = 0;
     for (const Port& port : std::span(derivative_->inputs).subspan(arguments.size())) {
@@ -63,12 +63,12 @@ class Jacobian {
       for (int i = 0; i < port.width; ++i)
         seed.push_back(graph.apply(Op::equal, {direction, graph.constant(position++)}));
     }
-    return graph.call(derivative_, std::move(arguments));
+    return invoke(derivative_, std::move(arguments), inlining);
   }
 
   std::vector<Slice> unrolled(const std::vector<Operand>& arguments) const {
     std::vector<Slice> slices(directions_);
-    for (int k = 0; k < directions_; ++k) slices[k] = along(Recording::graph().constant(k), arguments);
+    for (int k = 0; k < directions_; ++k) slices[k] = along(Recording::graph().constant(k), arguments, Inlining::none);
     return slices;
   }
 
@@ -77,7 +77,8 @@ class Jacobian {
     std::vector<TableId> stacks;
     for (const Port& port : derivative_->outputs) stacks.push_back(graph.scratch_table(directions_, port.width, false));
     graph.open_scan(directions_);
-    const Slice slice = along(graph.turn(), arguments);
+    // A call with a rule, such as a solver, then shows as the same in every direction, and leaves the loop.
+    const Slice slice = along(graph.turn(), arguments, Inlining::unless_ruled);
     for (std::size_t k = 0; k < stacks.size(); ++k)
       graph.write({stacks[k], graph.turn(), derivative_->outputs[k].width}, slice[k].values);
     graph.close();

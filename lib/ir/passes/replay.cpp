@@ -1,5 +1,7 @@
 #include "ir/passes/replay.hpp"
 
+#include <algorithm>
+
 #include "ir/trace/parallel_for.hpp"
 #include "ir/trace/record.hpp"
 
@@ -10,12 +12,20 @@ std::vector<Operand> replay_all(const Program& program, std::vector<Operand> arg
   return Replay(program, indices(program.arrays.size() - program.input_count()), std::move(arguments), inlining).run();
 }
 
+bool stays_call(const Function& function, Inlining inlining) {
+  return inlining == Inlining::none || (inlining == Inlining::unless_ruled && function.rule);
+}
+
+Program replayed(const Program& program, Inlining inlining) {
+  return record(program.ports(Array::Role::input), program.graph.options,
+                [&](std::vector<Operand> arguments) { return replay_all(program, std::move(arguments), inlining); });
+}
+
 }  // namespace
 
 std::vector<Operand> invoke(const FunctionPtr& function, std::vector<Operand> arguments, Inlining inlining) {
   Graph& graph = Recording::graph();
-  if (inlining == Inlining::none || (inlining == Inlining::unless_ruled && function->rule))
-    return graph.call(function, std::move(arguments));
+  if (stays_call(*function, inlining)) return graph.call(function, std::move(arguments));
   for (std::size_t k = 0; k < arguments.size(); ++k)
     arguments[k] = graph.suited_to(function->inputs[k], std::move(arguments[k]));
   return replay_all(function->program(), std::move(arguments), inlining);
@@ -26,10 +36,12 @@ Program flatten(const FunctionPtr& function, TraceOptions options, Inlining inli
                 [&](std::vector<Operand> arguments) { return invoke(function, std::move(arguments), inlining); });
 }
 
-Program pruned(const Program& program) {
-  return record(program.ports(Array::Role::input), program.graph.options, [&](std::vector<Operand> arguments) {
-    return replay_all(program, std::move(arguments), Inlining::none);
-  });
+Program pruned(const Program& program) { return replayed(program, Inlining::none); }
+
+Program without_calls(Program program, Inlining inlining) {
+  const auto is_to_go = [&](const Action& action) { return action.callee && !stays_call(*action.callee, inlining); };
+  if (std::ranges::none_of(program.graph.actions, is_to_go)) return program;
+  return replayed(program, inlining);
 }
 
 std::vector<Value> Replay::Layer::of(std::span<const Value> source) const {

@@ -20,6 +20,9 @@ Program flatten(const FunctionPtr& function, TraceOptions options, Inlining inli
 /// The same program without its dead work.
 Program pruned(const Program& program);
 
+/// The same program with the bodies of its calls in their place.
+Program without_calls(Program program, Inlining inlining = Inlining::all);
+
 class Replay {
  public:
   /// Traces nothing yet. Only what `outputs` need will be.

@@ -63,7 +63,7 @@ Program record(const std::vector<ArrayInfo>& inputs, const std::vector<ArrayInfo
     const std::vector<std::vector<Traced>> given = function(series);
 
     RegionId scan = graph.regions.size() - 1;
-    while (graph.is_parallel(scan)) --scan;
+    while (scan != kTop && graph.regions[scan].turns != kSteps) --scan;
     std::vector<Operand> results(outputs.size());
     for (std::size_t k = 0; k < outputs.size(); ++k) {
       for (const Traced value : given[k]) results[k].values.push_back(value.value);

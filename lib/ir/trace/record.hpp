@@ -26,7 +26,7 @@ Program record(const std::vector<Port>& inputs, TraceOptions options,
 
 using TracedFunction = std::function<std::vector<std::vector<Traced>>(const std::vector<Series<Traced>>& inputs)>;
 
-/// The program of code that is generic over its scalar. Outputs with a time axis belong to its last scan.
+/// The program of code that is generic over its scalar. Outputs with a time axis belong to its last scan over it.
 Program record(const std::vector<ArrayInfo>& inputs, const std::vector<ArrayInfo>& outputs, TraceOptions options,
                const TracedFunction& function);
 

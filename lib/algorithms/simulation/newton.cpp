@@ -1,0 +1,115 @@
+// The costs are piecewise quadratic, or nearly so. A full Newton step is exact unless some row changes its piece on the
+// way, and the force by which rows then miss their linear model is the next imbalance. So an iteration can tell that it
+// was the last, with no further one to confirm it.
+#include "algorithms/simulation/newton.hpp"
+
+#include <cstdlib>
+
+namespace dynjit::algo::simulation {
+namespace {
+
+constexpr double kToleranceInF32 = 2e-5;
+constexpr double kToleranceInF64 = 1e-11;
+/// Errors are relative to the acceleration, but to no less than about gravity.
+constexpr double kLeastAcceleration = 10;
+/// A line search ends when it has brought the slope down to this share of the first.
+const double kFlatEnough = std::getenv("FLAT") ? std::atof(std::getenv("FLAT")) : 0.1;
+constexpr int kMostLineSteps = 20;
+
+/// A constraint along the direction of search.
+struct Ray {
+  Law law;
+  Values start, direction;
+
+  Variables variables() { return Variables::of(law, start, direction); }
+};
+
+/// The cost's derivatives along that direction, at some length of step.
+struct Probe {
+  Traced length, slope, curvature;
+
+  /// Adds the ray's part of them.
+  Response add(const Ray& ray) {
+    Response response = ray.law.at(add_scaled(ray.start, length, ray.direction));
+    slope -= inner_product(response.force, ray.direction);
+    curvature += inner_product(ray.direction, add_product(Values(ray.start.size()), response.weight, ray.direction));
+    return response;
+  }
+};
+
+/// What M and the applied forces give to a probe.
+struct Parabola {
+  Traced slope, curvature;
+
+  Probe at(Traced length) const { return {length, slope + length * curvature, curvature}; }
+};
+
+/// Newton steps on the slope, inside a bracket of its root. One that would leave it is replaced by the secant's.
+Traced search_line(const ir::List<Ray>& rays, const Parabola& smooth, Traced first_slope, Probe probe,
+                   ir::Condition is_needed) {
+  constexpr double kNoBound = 1e9;
+  const Traced flat = -kFlatEnough * first_slope;
+  Probe below{0, first_slope}, above{kNoBound, 1};
+  const ir::Condition go = select(is_needed, flat - abs(probe.slope), 0) < 0;
+  const Variables state = Variables::of(probe, below.length, below.slope, above.length, above.slope);
+  ir::repeat_while(go, kMostLineSteps, state, [&](Traced) {
+    const ir::Condition is_short = probe.slope < 0;
+    for (const auto part : {&Probe::length, &Probe::slope}) {
+      below.*part = select(is_short, probe.*part, below.*part);
+      above.*part = select(is_short, above.*part, probe.*part);
+    }
+    const Traced newton = probe.length - probe.slope / probe.curvature;
+    const Traced secant = below.length + (above.length - below.length) * (below.slope / (below.slope - above.slope));
+    const Traced room_below = newton - below.length;
+    probe = smooth.at(select(min(room_below, above.length - newton) < 0, secant, newton));
+    rays.for_each(Variables::of(probe.slope, probe.curvature), [&](const Ray& ray) { probe.add(ray); });
+    return flat < abs(probe.slope);
+  });
+  return probe.length;
+}
+
+}  // namespace
+
+Solution minimise(const Problem& problem, Values guess, const KernelOptions& options) {
+  Solution solution{std::move(guess)};
+  auto& [a, residual] = solution;
+  Values inertial = problem.inertial_imbalance(a);
+  Traced its;
+
+  ir::repeat_while(Traced(0) < 1, options.max_iterations, Variables::of(a, inertial, residual, its), [&](Traced turn) {
+    const Problem::Linearisation here = problem.linearised(solution.a, inertial);
+    const Values step = scaled(-1, here.hessian.solve(here.imbalance));
+    const Values pushed = add_product(Values(step.size()), problem.mass, step);
+    const Parabola smooth{inner_product(inertial, step), inner_product(pushed, step)};
+
+    Probe full = smooth.at(1);
+    Traced squared_error;
+    const ir::List<Ray> rays =
+        problem.constraints.map(Variables::of(full.slope, full.curvature, squared_error), [&](const Constraint& c) {
+          Ray ray{c.law, c.deviation(solution.a), c.rates(step)};
+          const Response start = ray.law.at(ray.start);
+          const Values change = add_scaled(full.add(ray).force, -1, start.force);
+          const Values missed = scaled(c.mobility, add_product(change, start.weight, ray.direction));
+          squared_error += inner_product(missed, missed);
+          return ray;
+        });
+    const Values reached = add_scaled(solution.a, 1, step);
+    solution.residual =
+        sqrt(squared_error / (inner_product(reached, reached) + kLeastAcceleration * kLeastAcceleration));
+
+    const Traced tolerance = options.tolerance > 0 ? options.tolerance : ir::by_precision(kToleranceInF32, kToleranceInF64, turn);
+    const ir::Condition goes_on = tolerance < solution.residual;
+    const Traced length = search_line(rays, smooth, inner_product(here.imbalance, step), full, goes_on);
+    solution.a = add_scaled(solution.a, length, step);
+    inertial = add_scaled(inertial, length, pushed);
+    its += 1;
+    return goes_on;
+  });
+  if (std::getenv("ITS")) residual = its;
+
+  // Zero over zero: a sample that has lost contacts must not pass for a right one.
+  const Traced one_or_nan = problem.all_contacts_fit / problem.all_contacts_fit;
+  return {scaled(one_or_nan, a), one_or_nan * residual};
+}
+
+}  // namespace dynjit::algo::simulation
