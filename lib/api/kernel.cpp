@@ -98,6 +98,7 @@ inline Sizes checked_capacity(const Runner& runner, const Sizes& given) {
 }
 
 inline Sizes checked(const Runner& runner, const Sizes& given) {
+  if (runner.size_count() == 0 && !runner.has_reduction() && is_extent(given.batch)) return Extents{given.batch};
   Sizes sizes = checked_capacity(runner, given);
   if (!runner.has_reduction() || given.group == 0) return sizes;
   if (given.group < 0 || given.batch % given.group != 0) {
@@ -109,6 +110,21 @@ inline Sizes checked(const Runner& runner, const Sizes& given) {
   return sizes;
 }
 
+inline bool is_valid_pointer(const void* data, std::size_t value_bytes) {
+  return data != nullptr && (reinterpret_cast<std::uintptr_t>(data) & (value_bytes - 1)) == 0;
+}
+
+/// The whole check, which a packed array with a valid pointer is spared.
+[[gnu::noinline]] void check_view(const Signature& signature, const ArrayInfo& array, bool is_input, const void* data,
+                                  std::int64_t stride, std::int64_t size, const Sizes& sizes) {
+  const std::int64_t rows = is_input ? sizes.batch : sizes.rows(array);
+  if (size == 0 || rows == 0) return;
+  if (array.shared && stride != 0) refuse_shared_stride(signature, array, stride);
+  if (!is_valid_pointer(data, signature.value_bytes())) refuse_pointer(signature, array, data);
+  const std::int64_t least = is_input || rows == 1 ? 0 : size;  // Inputs may overlap, as windows of one trajectory do.
+  if (stride < least || stride > kLargestExtent) refuse_stride(signature, array, stride, least);
+}
+
 /// Views with their strides spelt out, on the stack.
 template <class Pointee>
 class CheckedViews {
@@ -117,22 +133,18 @@ class CheckedViews {
       : count_(views.size()) {
     constexpr bool kIsInput = std::is_const_v<Pointee>;
     const Signature& signature = runner.signature();
-    const std::vector<ArrayInfo>& arrays = kIsInput ? signature.inputs : signature.outputs;
-    if (count_ != arrays.size()) refuse_count(signature, count_, kIsInput);
-    for (std::size_t k = 0; k < count_; ++k) {
-      const std::int64_t size = runner.row_size(kIsInput ? k : signature.inputs.size() + k, sizes);
-      const bool is_shared = kIsInput && arrays[k].shared;
-      const std::int64_t stride = views[k].stride != kPacked ? views[k].stride : is_shared ? 0 : size;
-      const std::int64_t rows = kIsInput || !runner.has_reduction() ? sizes.batch : sizes.rows(arrays[k]);
+    const std::span<const Runner::Row> rows = kIsInput ? runner.input_rows() : runner.output_rows();
+    if (views.size() != rows.size()) refuse_count(signature, views.size(), kIsInput);
+    const std::size_t value_bytes = signature.value_bytes();
+    for (std::size_t k = 0; k < rows.size(); ++k) {
+      const std::int64_t size = rows[k].size(sizes), packed = kIsInput && rows[k].shared ? 0 : size;
+      const std::int64_t stride = views[k].stride == kPacked ? packed : views[k].stride;
       Pointee* const data = views[k].data;
       std::construct_at(views_ + k, data, stride);
-      if (size == 0 || rows == 0) continue;
-      if (is_shared && stride != 0) refuse_shared_stride(signature, arrays[k], stride);
-      if (data == nullptr || (reinterpret_cast<std::uintptr_t>(data) & (signature.value_bytes() - 1)) != 0)
-        refuse_pointer(signature, arrays[k], data);
-      const std::int64_t least =
-          kIsInput || rows == 1 ? 0 : size;  // Inputs may overlap, as windows of one trajectory do.
-      if (stride < least || stride > kLargestExtent) refuse_stride(signature, arrays[k], stride, least);
+      const bool is_usual = (stride == packed && stride <= kLargestExtent) || (kIsInput && stride == 0);
+      if (!is_usual || !is_valid_pointer(data, value_bytes)) [[unlikely]]
+        check_view(signature, (kIsInput ? signature.inputs : signature.outputs)[k], kIsInput, data, stride, size,
+                   sizes);
     }
   }
 
@@ -189,7 +201,7 @@ inline void check_workspace(const Runner& runner, const Runner* owner, const Siz
 }
 
 template <class Action>
-auto allocating(const Signature& signature, const Sizes& sizes, Action action) {
+[[gnu::always_inline]] inline auto allocating(const Signature& signature, const Sizes& sizes, Action action) {
   try {
     return action();
   } catch (const std::bad_alloc&) {

@@ -42,14 +42,24 @@ inline constexpr std::size_t kScratchAlignment = 256;
 /// A prepared kernel. Every method may be called from several threads at once.
 class Runner {
  public:
+  /// What checking a call needs of an array.
+  struct Row {
+    std::int64_t values;
+    int named_size;  ///< The index of the one that multiplies them, or -1.
+    bool shared;
+
+    std::int64_t size(const Sizes& sizes) const { return named_size < 0 ? values : values * sizes.named[named_size]; }
+  };
+
   Runner(Signature signature, Executor executor)
       : signature_(std::move(signature)),
         executor_(executor),
         size_count_(signature_.size_count()),
-        has_reduction_(signature_.has_reduction()) {
+        has_reduction_(signature_.has_reduction()),
+        input_count_(signature_.inputs.size()) {
     for (const auto* arrays : {&signature_.inputs, &signature_.outputs}) {
       for (const ArrayInfo& array : *arrays)
-        widths_.push_back({array.size(), array.per_step() ? index_of_size(array.shape[0]) : -1});
+        rows_.push_back({array.size(), array.per_step() ? index_of_size(array.shape[0]) : -1, array.shared});
     }
   }
   virtual ~Runner() = default;
@@ -60,11 +70,10 @@ class Runner {
   // As in the signature, but quick enough for checking each call.
   int size_count() const { return size_count_; }
   bool has_reduction() const { return has_reduction_; }
+  std::span<const Row> input_rows() const { return {rows_.data(), input_count_}; }
+  std::span<const Row> output_rows() const { return std::span(rows_).subspan(input_count_); }
   /// The values in a row of an array, counting the inputs first.
-  std::int64_t row_size(std::size_t array, const Sizes& sizes) const {
-    const Width width = widths_[array];
-    return width.size < 0 ? width.values : width.values * sizes.named[width.size];
-  }
+  std::int64_t row_size(std::size_t array, const Sizes& sizes) const { return rows_[array].size(sizes); }
 
   // As in AnyKernel, for a back end with a layout for each range of batches.
   virtual void prepare(std::span<const std::int64_t> /*batches*/) const {}
@@ -82,16 +91,12 @@ class Runner {
   virtual void launch(const Batch& batch, ScratchView scratch, Stream stream) const = 0;
 
  private:
-  struct Width {
-    std::int64_t values;
-    int size;  ///< The index of the named size that multiplies them, or -1.
-  };
-
   Signature signature_;
   Executor executor_;
   int size_count_;
   bool has_reduction_;
-  std::vector<Width> widths_;
+  std::size_t input_count_;
+  std::vector<Row> rows_;
 };
 
 }  // namespace dynjit

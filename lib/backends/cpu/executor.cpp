@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include <atomic>
+#include <bit>
 #include <cmath>
 #include <future>
 #include <thread>
@@ -34,13 +35,19 @@ class ThreadMemory {
  public:
   /// Exit handlers and static destructors run after the thread's own memory is gone, and get the fallback.
   static std::vector<CacheLine>& or_else(std::vector<CacheLine>& fallback) {
+    if (current != nullptr) return *current;
     if (is_gone) return fallback;
     thread_local ThreadMemory memory;
-    return memory.lines_;
+    return *(current = &memory.lines_);
   }
-  ~ThreadMemory() { is_gone = true; }
+  ~ThreadMemory() {
+    current = nullptr;
+    is_gone = true;
+  }
 
  private:
+  /// Each thread-local variable that a shared library reads costs a call, so a short kernel reads only this one.
+  static inline thread_local std::vector<CacheLine>* current = nullptr;
   static inline thread_local bool is_gone = false;
   std::vector<CacheLine> lines_;
 };
@@ -89,7 +96,9 @@ class CpuRunner : public Runner {
     return std::max(sizes.batch > 1 ? wide_.scratch_lines(sizes) : 0, single_.scratch_lines(sizes));
   }
 
-  std::int64_t groups(const Sizes& sizes) const { return (sizes.batch + wide_.lanes() - 1) / wide_.lanes(); }
+  std::int64_t groups(const Sizes& sizes) const {
+    return (sizes.batch + wide_.lanes() - 1) >> std::countr_zero(static_cast<unsigned>(wide_.lanes()));
+  }
 
   double work_of(const Sizes& sizes) const { return work_.at(sizes) * static_cast<double>(groups(sizes)); }
 

@@ -180,9 +180,10 @@ LaneKernel::LaneKernel(const Target& target, const ir::Schedule& schedule, Lanes
   std::copy(code_->constants().begin(), code_->constants().end(), reinterpret_cast<std::byte*>(constants_.data()));
   zero_offset_ = map.zero * slot_bytes;
   arena_offset_ = map.arena * slot_bytes;
+  if (table_slots_.per_size == ir::Amount().per_size) fixed_lines_ = lines_at(Extents{});
 }
 
-std::size_t LaneKernel::scratch_lines(const Sizes& sizes) const {
+std::size_t LaneKernel::lines_at(const Sizes& sizes) const {
   // Sizes up to `kLargestExtent` could overflow; no memory is that large either.
   constexpr double kMostSlots = 0x1p50;
   double slots = static_cast<double>(table_slots_.fixed);

@@ -20,7 +20,7 @@ class LaneKernel {
   LaneKernel(const Target& target, const ir::Schedule& schedule, Lanes lanes);
 
   int lanes() const { return lane_count_; }
-  std::size_t scratch_lines(const Sizes& sizes) const;
+  std::size_t scratch_lines(const Sizes& sizes) const { return fixed_lines_ > 0 ? fixed_lines_ : lines_at(sizes); }
   /// Computes samples [first, end) of the batch, unless the brake stops it. That may be null.
   void run(const Batch& batch, std::int64_t first, std::int64_t end, CacheLine* scratch, Brake* brake) const;
 
@@ -62,6 +62,7 @@ class LaneKernel {
     std::variant<SegmentFunction, Access, Deferred, Repeat> work;
   };
 
+  std::size_t lines_at(const Sizes& sizes) const;
   /// Both are false if the brake stopped them. `waiting` counts the turns whose outer products are put aside.
   bool run_body(const Body& body, std::int64_t row, int waiting, const Pass& pass) const;
   bool run_repeat(const Repeat& repeat, const Pass& pass) const;
@@ -82,6 +83,7 @@ class LaneKernel {
   std::size_t pairs_offset_ = 0;
   std::size_t tables_offset_ = 0;  ///< The scratch tables follow all other slots.
   ir::Amount table_slots_;
+  std::size_t fixed_lines_ = 0;  ///< Of the scratch, unless it grows with a named size.
   std::int64_t most_cached_samples_ = 0;
 };
 
