@@ -1,6 +1,8 @@
 // Matrix products with a sample in each lane, for any Isa.
 #pragma once
 
+#include <algorithm>
+
 #include "backends/cpu/transfers.hpp"
 #include "backends/cpu/vectors.hpp"
 
@@ -31,6 +33,43 @@ DYNJIT_INLINE inline void multiply_rows(const Entry* matrix, const ir::Grid& gri
   unrolled<Rows>([&](auto i) DYNJIT_INLINE { y[i] = totals[i]; });
 }
 
+/// Lane k of `to` is lane `pick(k)` of a followed by b.
+template <class Isa, class Pick, class Slot>
+DYNJIT_INLINE inline void pick_lanes(const Slot& a, const Slot& b, Pick, Slot& to) {
+  [&]<int... Lane>(std::integer_sequence<int, Lane...>) DYNJIT_INLINE {
+    to = __builtin_shufflevector(a, b, Pick()(Lane)...);
+  }
+  (std::make_integer_sequence<int, Isa::kLanes>());
+}
+
+/// The same bits as `multiply_rows` where a column's entries lie side by side, with half the loads, which are what
+/// limits that. One load gives the entries of two rows in alternate lanes, and meets each sample's x twice:
+///
+///   totals[0] gains (m0 m1 m0 m1) times (x0 x0 x2 x2), and totals[1] gains (m0 m1 m0 m1) times (x1 x1 x3 x3)
+template <class Isa, int Rows, class T, class Slot>
+DYNJIT_INLINE inline void multiply_row_pairs(const T* matrix, const ir::Grid& grid, const Slot* x, Slot* y) {
+  const auto even_lanes = [](int lane) { return lane / 2 * 2 + lane % 2 * Isa::kLanes; };
+  const auto odd_lanes = [](int lane) { return lane / 2 * 2 + 1 + lane % 2 * Isa::kLanes; };
+  Slot totals[Rows] = {};
+  const std::ptrdiff_t column_step = grid.column_step;
+  for (const Slot *const end = x + grid.columns, *again = x; x != end; ++x, ++again, matrix += column_step) {
+    asm("" : "+r"(again));  // A load can repeat lanes for free, but only if the compiler does not merge the two.
+    Slot even, odd;
+    pick_lanes<Isa>(*x, *x, even_lanes, even);
+    pick_lanes<Isa>(*again, *again, odd_lanes, odd);
+    unrolled<Rows / 2>([&](auto i) DYNJIT_INLINE {
+      Slot pair;
+      Isa::spread_pair(matrix + 2 * i, pair);
+      Isa::add_product(pair, even, totals[2 * i]);
+      Isa::add_product(pair, odd, totals[2 * i + 1]);
+    });
+  }
+  unrolled<Rows / 2>([&](auto i) DYNJIT_INLINE {
+    pick_lanes<Isa>(totals[2 * i], totals[2 * i + 1], even_lanes, y[2 * i]);
+    pick_lanes<Isa>(totals[2 * i], totals[2 * i + 1], odd_lanes, y[2 * i + 1]);
+  });
+}
+
 template <class Isa, class Entry, class Slot>
 DYNJIT_INLINE inline void multiply(const Entry* matrix, const ir::Grid& grid, const Slot* x, Slot* y) {
   constexpr int kRows = 8;  // Two units, with a latency of four cycles.
@@ -39,7 +78,16 @@ DYNJIT_INLINE inline void multiply(const Entry* matrix, const ir::Grid& grid, co
       if (grid.rows == fewer + 1) multiply_rows<Isa, decltype(fewer)::value + 1>(matrix, grid, x, y);
     });
   }
-  for (std::ptrdiff_t next = 0; next < grid.rows; next += kRows) {
+  std::ptrdiff_t next = 0;
+  if constexpr (requires { Isa::spread_pair(matrix, *y); }) {
+    constexpr int kPairedRows = 12;  // With the operands, that fills 16 registers.
+    const auto suits_more = [](std::ptrdiff_t left) { return left == kPairedRows || left >= kPairedRows + kRows; };
+    for (; grid.row_step == 1 && suits_more(grid.rows - next); next += kPairedRows)
+      multiply_row_pairs<Isa, kPairedRows>(matrix + next, grid, x, y + next);
+    for (; grid.row_step == 1 && grid.rows - next >= kRows; next += kRows)
+      multiply_row_pairs<Isa, kRows>(matrix + next, grid, x, y + next);
+  }
+  for (; next < grid.rows; next += kRows) {
     const std::ptrdiff_t row =
         std::min<std::ptrdiff_t>(next, grid.rows - kRows);  // The last may overlap the one before.
     multiply_rows<Isa, kRows>(matrix + row * grid.row_step, grid, x, y + row);

@@ -9,6 +9,7 @@
 //
 //   negative_lanes(vector), equal_lanes(vector, value)      a bit for each lane, from the lowest
 //   blend(test, chosen, vector)     takes `chosen` in the lanes where `test` is negative
+//   spread_pair(values, vector)     optional: puts two values in alternate lanes
 //   join(vector, low, high)         loads two halves
 //   load_part(half, from, values), store_part(to, vector, values)
 //   stream_line(to, from)           copies a cache line past the caches

@@ -112,6 +112,12 @@ struct Avx2 : Unit<T, kAvx2Bytes>, AnyX86 {
     if constexpr (sizeof(T) == 8) vector = _mm256_blendv_pd(vector, chosen, _mm256_cmp_pd(test, Vector{}, _CMP_LT_OQ));
   }
 
+  DYNJIT_AVX2 static void spread_pair(const T* pair, Vector& vector) {
+    if constexpr (sizeof(T) == 4) vector = _mm256_castsi256_ps(_mm256_broadcastq_epi64(_mm_loadu_si64(pair)));
+    if constexpr (sizeof(T) == 8)
+      vector = _mm256_castsi256_pd(_mm256_broadcastsi128_si256(_mm_castpd_si128(_mm_loadu_pd(pair))));
+  }
+
   DYNJIT_AVX2 static void join(void* vector, const void* low, const void* high) {
     _mm256_store_ps(static_cast<float*>(vector),
                     _mm256_loadu2_m128(static_cast<const float*>(high), static_cast<const float*>(low)));
