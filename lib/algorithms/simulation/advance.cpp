@@ -34,18 +34,29 @@ Values moved(const Skeleton& skeleton, const Values& q, const Values& dq) {
   return next;
 }
 
+/// How fast dq changes while `moved(q, dq)` moves at v.
+Values rate_of_offset(const Skeleton& skeleton, const Values& dq, const Values& v) {
+  Values rate = offset_rate(skeleton, dq, v);
+  for (const Body& body : skeleton.bodies) {
+    const int first = body.joint.v_index;
+    if (body.joint.kind == JointKind::free) std::copy_n(v.begin() + first, 3, rate.begin() + first);
+  }
+  return rate;
+}
+
 /// The stages are a loop, which keeps one copy of the solver's code.
 void step_by_runge_kutta(const Plant& plant, Moment& now, const Variables& others,
                          const std::function<Values(Traced, Moment&)>& stage) {
   const double h = plant.scene().timestep;
   const Moment start = now;
-  Values mean_v(now.v.size()), mean_a = mean_v;
-  ir::repeat(kRungeKuttaStages, Variables::of(now, mean_v, mean_a, others), [&](Traced turn) {
-    const Values v = now.v, a = stage(turn, now);
+  Values offset(now.v.size()), mean_v = offset, mean_a = offset;
+  ir::repeat(kRungeKuttaStages, Variables::of(now, offset, mean_v, mean_a, others), [&](Traced turn) {
+    const Values v = rate_of_offset(plant.skeleton(), offset, now.v), a = stage(turn, now);
     const Traced share = select(abs(turn - 1.5) < 1, 1. / 3, 1. / 6), next_time = select(turn < 1.5, h / 2, h);
     mean_v = add_scaled(mean_v, share, v);
     mean_a = add_scaled(mean_a, share, a);
-    now.q = moved(plant.skeleton(), start.q, scaled(next_time, v));
+    offset = scaled(next_time, v);
+    now.q = moved(plant.skeleton(), start.q, offset);
     now.v = add_scaled(start.v, next_time, a);
   });
   now.q = moved(plant.skeleton(), start.q, scaled(h, mean_v));

@@ -44,10 +44,11 @@ struct Parabola {
   Probe at(Traced length) const { return {length, slope + length * curvature, curvature}; }
 };
 
-/// Newton steps on the slope, inside a bracket of its root. One that would leave it is replaced by the secant's.
+/// Newton steps on the slope, inside a bracket of its root. Where friction makes the slope jump, they would go from
+/// end to end for ever, so one that crosses most of the bracket is replaced by the secant's.
 Traced search_line(const ir::List<Ray>& rays, const Parabola& smooth, Traced first_slope, Probe probe,
                    ir::Condition is_needed) {
-  constexpr double kNoBound = 1e9;
+  constexpr double kNoBound = 1e9, kLongestJump = 0.8;
   const Traced flat = -kFlatEnough * first_slope;
   Probe below{0, first_slope}, above{kNoBound, 1};
   const ir::Condition go = select(is_needed, flat - abs(probe.slope), 0) < 0;
@@ -60,8 +61,7 @@ Traced search_line(const ir::List<Ray>& rays, const Parabola& smooth, Traced fir
     }
     const Traced newton = probe.length - probe.slope / probe.curvature;
     const Traced secant = below.length + (above.length - below.length) * (below.slope / (below.slope - above.slope));
-    const Traced room_below = newton - below.length;
-    probe = smooth.at(select(min(room_below, above.length - newton) < 0, secant, newton));
+    probe = smooth.at(select(abs(newton - probe.length) < kLongestJump * (above.length - below.length), newton, secant));
     rays.for_each(Variables::of(probe.slope, probe.curvature), [&](const Ray& ray) { probe.add(ray); });
     return flat < abs(probe.slope);
   });
