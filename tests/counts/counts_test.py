@@ -1,4 +1,4 @@
-"""No count of a core GPU kernel may rise above counts.json. To accept today's counts:
+"""No count of these GPU kernels may rise above counts.json. To accept today's counts:
 
 DYNJIT_UPDATE_COUNTS=1 ctest --test-dir build -R '^counts$'
 """
@@ -28,6 +28,9 @@ KERNELS = [
     ("quadruped", "forward_dynamics_gradient", 16),
     ("arm", "forward_dynamics_gradient", 1024),
     ("arm", "inverse_dynamics", 16),
+    ("arm", "forward_dynamics_jvp", LARGE_BATCH),
+    ("quadruped", "forward_dynamics_vjp", LARGE_BATCH),
+    ("quadruped", "inverse_dynamics_gradient_jvp", LARGE_BATCH),
 ]
 # The most that each count may be of the stored one: with the NVRTC that made the table, and with another.
 LIMITS = {

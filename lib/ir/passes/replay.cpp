@@ -1,6 +1,7 @@
 #include "ir/passes/replay.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "ir/trace/parallel_for.hpp"
 #include "ir/trace/record.hpp"
@@ -100,8 +101,12 @@ void Replay::replay_region(RegionId id) {
     for (Layer& layer : layers_) layer.tables[scratch] = kNoTable;
   }
   RegionId latest_loop = kTop;
+  auto change = source_.strand_changes.begin();
   for (const NodeId at : nodes_[id]) {
     const Node& node = source_.nodes[at];
+    const auto next = std::upper_bound(change, source_.strand_changes.end(), at);
+    // A strand that was left and entered again stays two runs, or it would be cut into tasks unlike its twins.
+    if (arity(node.op) > 0 && std::exchange(change, next) != next) graph_.enter(0);
     if (arity(node.op) > 0) {
       graph_.enter(node.strand);
       replay_arithmetic(at);
