@@ -51,6 +51,7 @@ TEST_CASE("collision shapes become geoms, with half sizes, in their body's frame
   CHECK((can.name == "can" && can.shape == Shape::cylinder && can.size == model::Point{2, 2.5, 0}));
   CHECK((can.link == 3 && can.body == 1));
   CHECK(largest_difference(can.placement.position, model::Point{0, 0, 1}) < 1e-15);
+  CHECK(tree_of(chain_with(collision_of(R"(<sphere radius="0"/>)")), {.ground = true}).scene->pairs.size() == 3);
 }
 
 TEST_CASE("the ground touches what moves, and a link touches neither its parent nor the fixed base that it is on") {
@@ -80,6 +81,7 @@ TEST_CASE("a flawed collision loads, and stops only a simulation with contact") 
       {"<colision/>", "Write <collision>"},
       {collision_of(""), "is empty"},
       {collision_of("<sphere/>"), "no radius"},
+      {collision_of(R"(<sphere radius="-1"/>)"), "above 0"},
       {collision_of(R"(<sphere radius="${r}"/>)"), "xacro"},
       {collision_of(R"(<sphere radius="1e40"/>)"), "past the limit"},
       {collision_of(R"(<box size="1 0 1"/>)"), "above 0"},

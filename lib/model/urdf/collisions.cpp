@@ -46,7 +46,8 @@ CollisionEntry checked_collision(const Element& collision) {
                        .origin = placement_from_rpy(origin.rpy, origin.xyz)};
   if (shape.tag() == "sphere") {
     entry.shape = Shape::sphere;
-    entry.size = {positive_lengths<1>(shape, "radius")[0], 0, 0};
+    const bool is_point = shape.number("radius") == 0;  // Drake's files put these at the corners of a foot.
+    entry.size = {is_point ? 0 : positive_lengths<1>(shape, "radius")[0], 0, 0};
   } else if (shape.tag() == "capsule" || shape.tag() == "cylinder") {
     entry.shape = shape.tag() == "capsule" ? Shape::capsule : Shape::cylinder;
     entry.size = {positive_lengths<1>(shape, "radius")[0], positive_lengths<1>(shape, "length")[0] / 2, 0};
