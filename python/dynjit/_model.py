@@ -171,10 +171,11 @@ class Model(Methods):
     def parameter(
         self, name: str, *, inertia_bodies: Sequence[str] = (), dtype: npt.DTypeLike = "float64"
     ) -> npt.NDArray[Any]:
-        """The model's own "inertia", "armature", "damping", "friction" or "gravity", shaped as the input."""
+        """The model's own values of a run-time parameter, such as "inertia" or "gravity", shaped as the input."""
         options = _options.filled(_native.KernelOptions(), _options.plain({"inertia_bodies": inertia_bodies}))
         values = np.array(self._native.parameter(name, options), _runnable.precision_name(dtype))
-        return values.reshape(-1, 10) if name == "inertia" else values
+        columns = {"inertia": 10, "geom_friction": 3, "actuator_bias": 3}.get(name)
+        return values.reshape(-1, columns) if columns else values
 
     def kernel(self, algorithm: str, **options: Unpack[KernelOptions]) -> _kernel.Kernel:
         """An algorithm, its `_vjp` or `_jvp`, or several joined by `+`, with its options fixed."""
