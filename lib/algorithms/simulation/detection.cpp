@@ -81,6 +81,7 @@ class Detection {
       points += point_count(pair);
       columns += point_count(pair) * coordinates_between(plant_.skeleton(), pair).size();
     }
+    if (std::getenv("COLS")) printf("cols %zu points %zu\n", columns, points);
     return columns <= kMostUnrolledColumns && std::cmp_less_equal(points, plant_.options().max_contacts);
   }
 

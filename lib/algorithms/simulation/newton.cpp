@@ -44,28 +44,40 @@ struct Parabola {
   Probe at(Traced length) const { return {length, slope + length * curvature, curvature}; }
 };
 
-/// Newton steps on the slope, inside a bracket of its root. Where friction makes the slope jump, they would go from
-/// end to end for ever, so one that crosses most of the bracket is replaced by the secant's.
-Traced search_line(const ir::List<Ray>& rays, const Parabola& smooth, Traced first_slope, Probe probe,
+Probe either(ir::Condition condition, const Probe& a, const Probe& b) {
+  return {select(condition, a.length, b.length), select(condition, a.slope, b.slope), select(condition, a.curvature, b.curvature)};
+}
+
+/// The next length to try between two probes whose slopes differ in sign. Friction makes the slope jump, and Newton's
+/// steps could then go from end to end for ever. So a step that crosses most of the bracket gives way to the one from
+/// the other end, and that to the secant's, kept clear of both ends.
+Traced next_length(const Probe& latest, const Probe& other) {
+  constexpr double kLongestJump = 0.8;
+  const Traced width = other.length - latest.length;
+  const Traced share = min(max(latest.slope / (latest.slope - other.slope), 1 - kLongestJump), kLongestJump);
+  Traced length = latest.length + share * width;
+  for (const Probe& end : {other, latest}) {
+    const Traced jump = end.slope / end.curvature;
+    length = select(abs(jump) < kLongestJump * abs(width), end.length - jump, length);
+  }
+  return length;
+}
+
+/// A length at which the slope is nearly zero. `full` is the probe at 1.
+Traced search_line(const ir::List<Ray>& rays, const Parabola& smooth, Traced first_slope, const Probe& full,
                    ir::Condition is_needed) {
-  constexpr double kNoBound = 1e9, kLongestJump = 0.8;
+  constexpr double kFar = 1e9;
   const Traced flat = -kFlatEnough * first_slope;
-  Probe below{0, first_slope}, above{kNoBound, 1};
-  const ir::Condition go = select(is_needed, flat - abs(probe.slope), 0) < 0;
-  const Variables state = Variables::of(probe, below.length, below.slope, above.length, above.slope);
-  ir::repeat_while(go, kMostLineSteps, state, [&](Traced) {
-    const ir::Condition is_short = probe.slope < 0;
-    for (const auto part : {&Probe::length, &Probe::slope}) {
-      below.*part = select(is_short, probe.*part, below.*part);
-      above.*part = select(is_short, above.*part, probe.*part);
-    }
-    const Traced newton = probe.length - probe.slope / probe.curvature;
-    const Traced secant = below.length + (above.length - below.length) * (below.slope / (below.slope - above.slope));
-    probe = smooth.at(select(abs(newton - probe.length) < kLongestJump * (above.length - below.length), newton, secant));
+  Probe latest = full, other = either(full.slope < 0, {kFar, kFar, 1}, {0, first_slope, -first_slope});
+  const ir::Condition go = select(is_needed, flat - abs(full.slope), 0) < 0;
+  ir::repeat_while(go, kMostLineSteps, Variables::of(latest, other), [&](Traced) {
+    Probe probe = smooth.at(next_length(latest, other));
     rays.for_each(Variables::of(probe.slope, probe.curvature), [&](const Ray& ray) { probe.add(ray); });
+    other = either(probe.slope * latest.slope < 0, latest, other);
+    latest = probe;
     return flat < abs(probe.slope);
   });
-  return probe.length;
+  return latest.length;
 }
 
 }  // namespace
