@@ -14,6 +14,7 @@ include(cmake/Settings.cmake)
 include(cmake/Dependencies.cmake)
 
 add_subdirectory(lib)
+include(cmake/Mujoco.cmake)
 if(DYNJIT_BUILD_COMMAND OR DYNJIT_BUILD_TESTS)
   add_subdirectory(tools/cli)
 endif()

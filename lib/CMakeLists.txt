@@ -11,7 +11,7 @@ dynjit_component(support support spdlog::spdlog Threads::Threads ${DYNJIT_XXHASH
 target_include_directories(dynjit_support SYSTEM PRIVATE ${DYNJIT_XXHASH_INCLUDE_DIR})
 
 dynjit_component(model "model;model/xml;model/urdf;model/mujoco" dynjit_support urdfdom::urdfdom_model
-                 console_bridge::console_bridge ${DYNJIT_TINYXML2_LIBRARY})
+                 console_bridge::console_bridge ${DYNJIT_TINYXML2_LIBRARY} ${CMAKE_DL_LIBS})
 
 dynjit_component(cache cache dynjit_support nlohmann_json::nlohmann_json)
 

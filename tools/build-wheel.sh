@@ -37,7 +37,7 @@ add_notices() {
 tools/setup.sh
 fresh_environment tools auditwheel patchelf wheel nanobind
 "$work/tools/bin/pip" wheel --quiet --no-deps --wheel-dir "$work/raw" .
-PATH=$work/tools/bin:$PATH auditwheel repair --wheel-dir "$work/repaired" "$work"/raw/*.whl
+PATH=$work/tools/bin:$PATH auditwheel repair --exclude 'libmujoco.so*' --wheel-dir "$work/repaired" "$work"/raw/*.whl
 add_notices "$work"/repaired/*.whl "$work/packed"
 wheel=$(echo "$work"/packed/*.whl)
 mkdir -p dist
@@ -51,11 +51,12 @@ check_environment() {
   "$bin/python" -m pytest --quiet -p no:cacheprovider python/tests/test_numpy.py python/tests/test_package.py \
     -k "not python.md"
   DYNJIT_CACHE_DIR=$work/$1/cache "$bin/dynjit" compile examples/robots/arm.urdf inverse_dynamics --arch sm_90
+  "$bin/dynjit" info examples/robots/hopper.xml
   "$bin/dynjit" doctor | grep "$work/$1/.*libnvrtc"
 }
 
 unset PYTHONPATH LD_LIBRARY_PATH
-fresh_environment wheel "${wheel}[cuda]" pytest
+fresh_environment wheel "${wheel}[cuda,mujoco]" pytest
 check_environment wheel
 # Only the C and C++ run-time libraries may come from the system.
 if ldd "$work"/wheel/lib/*/site-packages/dynjit/{bin/dynjit,_native*.so} | grep '=>' | grep -v "=> $work/" |
@@ -63,6 +64,6 @@ if ldd "$work"/wheel/lib/*/site-packages/dynjit/{bin/dynjit,_native*.so} | grep 
   echo "build-wheel: the wheel lacks the libraries above" >&2
   exit 1
 fi
-fresh_environment git "git+file://$PWD" "nvidia-cuda-nvrtc==13.*" pytest
+fresh_environment git "git+file://$PWD" "nvidia-cuda-nvrtc==13.*" mujoco==4.2.0 pytest
 check_environment git
 echo "the wheel and the install from git both work"

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what is missing to build and test dynjit on Debian or Ubuntu. A second run changes nothing.
-#   tools/setup.sh          the compiler, the libraries, and NVRTC with two CUDA headers where there is no toolkit
+#   tools/setup.sh          the compiler, the libraries, MuJoCo, and NVRTC with two CUDA headers where there is no toolkit
 #   tools/setup.sh --dev    also the linters, and Pinocchio in build/venv
 # DYNJIT_CUDA_WHEELS=1 takes NVIDIA's wheels even where there is a toolkit.
 set -euo pipefail
@@ -66,6 +66,16 @@ install_cuda_wheels() {
   echo "${wheels[*]}" > build/cuda/wheels.txt
 }
 
+# Only its library and headers are used, so any Python's wheel will do. mujoco-core is the one without the viewer.
+install_mujoco() {
+  local wheel=mujoco-core==4.2.0
+  if [ "$(cat build/mujoco/wheel.txt 2> /dev/null)" = $wheel ]; then return; fi
+  say "taking MuJoCo's library and headers from its wheel into build/mujoco"
+  rm -rf build/mujoco
+  pip_install --no-deps --no-compile --only-binary :all: --python-version 3.12 --target build/mujoco $wheel
+  echo $wheel > build/mujoco/wheel.txt
+}
+
 install_dev_requirements() {
   if cmp -s tools/requirements.txt build/venv/requirements.txt; then return; fi
   say "installing tools/requirements.txt into build/venv"
@@ -81,4 +91,5 @@ case "$*" in
     ;;
   *) refuse "usage: tools/setup.sh [--dev]" ;;
 esac
+install_mujoco
 if [ "${DYNJIT_CUDA_WHEELS:-0}" = 1 ] || ! has_toolkit; then install_cuda_wheels; fi

@@ -98,7 +98,7 @@ typedef struct dynjit_joint_info {
   int32_t parent_joint; /* The index of the nearest joint above it, or -1. */
 } dynjit_joint_info;
 
-/* A function that makes a handle leaves it NULL on failure. */
+/* A function that makes a handle leaves it NULL on failure. These two read URDF or MJCF. */
 dynjit_status dynjit_model_load(const char* path, const dynjit_options* options, dynjit_model** model);
 dynjit_status dynjit_model_from_string(const char* urdf, size_t bytes, const dynjit_options* options,
                                        dynjit_model** model);
@@ -114,6 +114,16 @@ const char* dynjit_model_frame(const dynjit_model* model, size_t index);
 const char* dynjit_model_body(const dynjit_model* model, size_t index);
 const char* dynjit_model_warning(const dynjit_model* model, size_t index);
 
+/* What a simulation has: the number of controls, the seconds in a step, and names in the order of its arrays. */
+int32_t dynjit_model_nu(const dynjit_model* model);
+double dynjit_model_timestep(const dynjit_model* model);
+const char* dynjit_model_actuator(const dynjit_model* model, size_t index);
+const char* dynjit_model_geom(const dynjit_model* model, size_t index);
+/* The states that an MJCF names. The counts must be nq, nv and nu. */
+const char* dynjit_model_keyframe_name(const dynjit_model* model, size_t index);
+dynjit_status dynjit_model_keyframe(const dynjit_model* model, const char* name, double* q, size_t q_count, double* v,
+                                    size_t v_count, double* ctrl, size_t ctrl_count);
+
 /* The joints' limits by coordinate. `count` must be nq for the first two, and nv for the others. */
 dynjit_status dynjit_model_lower(const dynjit_model* model, double* values, size_t count);
 dynjit_status dynjit_model_upper(const dynjit_model* model, double* values, size_t count);
@@ -123,7 +133,7 @@ dynjit_status dynjit_model_max_velocity(const dynjit_model* model, double* value
 /* `n` rows of q, uniform within the limits. `count` must be n times nq. */
 dynjit_status dynjit_model_random_configuration(const dynjit_model* model, int64_t n, uint64_t seed, double* q,
                                                 size_t count);
-/* All joints at zero, with unit quaternions. `count` must be nq. */
+/* All joints at zero, with unit quaternions; for an MJCF, its qpos0. `count` must be nq. */
 dynjit_status dynjit_model_neutral(const dynjit_model* model, double* q, size_t count);
 /* The model's own value of a run-time parameter, under these kernel options. `count` must be that input's size. */
 dynjit_status dynjit_model_parameter(const dynjit_model* model, const char* name, const dynjit_options* options,

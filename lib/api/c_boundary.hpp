@@ -18,6 +18,9 @@ struct dynjit_model {
   std::vector<dynjit_joint_info> joints;
   std::vector<std::string> frames;
   std::vector<std::string> bodies;
+  std::vector<std::string> actuators;
+  std::vector<std::string> geoms;
+  std::vector<std::string> keyframes;
   /// Found on first use, since they take longer than loading.
   mutable std::once_flag has_warnings;
   mutable std::vector<std::string> warnings;

@@ -4,7 +4,12 @@
 #include "api/c_boundary.hpp"
 
 dynjit_model::dynjit_model(dynjit::Model loaded)
-    : model(std::move(loaded)), frames(model.frames()), bodies(model.bodies()) {
+    : model(std::move(loaded)),
+      frames(model.frames()),
+      bodies(model.bodies()),
+      actuators(model.actuators()),
+      geoms(model.geoms()),
+      keyframes(model.keyframes()) {
   for (const dynjit::JointInfo& joint : model.joints()) {
     joints.push_back({joint.name.c_str(), joint.type.c_str(), joint.q_index, joint.v_index, joint.nq, joint.nv,
                       joint.lower, joint.upper, joint.effort, joint.velocity, joint.parent.c_str(), joint.link.c_str(),
@@ -64,6 +69,31 @@ DYNJIT_API const char* dynjit_model_warning(const dynjit_model* model, size_t in
   const dynjit_status status =
       guarded([&] { std::call_once(model->has_warnings, [&] { model->warnings = model->model.warnings(); }); });
   return status == DYNJIT_OK ? text_or_null(model->warnings, index) : nullptr;
+}
+
+DYNJIT_API int32_t dynjit_model_nu(const dynjit_model* model) { return model ? model->model.nu() : 0; }
+DYNJIT_API double dynjit_model_timestep(const dynjit_model* model) { return model ? model->model.timestep() : 0; }
+
+DYNJIT_API const char* dynjit_model_actuator(const dynjit_model* model, size_t index) {
+  return model ? text_or_null(model->actuators, index) : nullptr;
+}
+
+DYNJIT_API const char* dynjit_model_geom(const dynjit_model* model, size_t index) {
+  return model ? text_or_null(model->geoms, index) : nullptr;
+}
+
+DYNJIT_API const char* dynjit_model_keyframe_name(const dynjit_model* model, size_t index) {
+  return model ? text_or_null(model->keyframes, index) : nullptr;
+}
+
+DYNJIT_API dynjit_status dynjit_model_keyframe(const dynjit_model* model, const char* name, double* q, size_t q_count,
+                                               double* v, size_t v_count, double* ctrl, size_t ctrl_count) {
+  return guarded([&] {
+    const Keyframe keyframe = non_null(model, "model")->model.keyframe(non_null(name, "name"));
+    copy_out(keyframe.q, q, q_count, "q");
+    copy_out(keyframe.v, v, v_count, "v");
+    copy_out(keyframe.ctrl, ctrl, ctrl_count, "ctrl");
+  });
 }
 
 DYNJIT_API dynjit_status dynjit_model_lower(const dynjit_model* model, double* values, size_t count) {

@@ -1,9 +1,8 @@
 #include "api/model_state.hpp"
 #include "model/draw.hpp"
-#include "model/format.hpp"
+#include "model/load.hpp"
 #include "model/mujoco/read.hpp"
 #include "model/scene.hpp"
-#include "model/urdf/load.hpp"
 #include "request/parameters.hpp"
 #include "support/fail.hpp"
 #include "support/names.hpp"
@@ -40,21 +39,20 @@ Model::State::State(model::Tree tree, const ModelOptions& options)
   }
 }
 
-Model Model::load(const std::filesystem::path& urdf, const ModelOptions& options) {
-  return precompiled(Model(std::make_shared<State>(model::load_urdf_file(urdf, options), options)), options);
+Model Model::load(const std::filesystem::path& file, const ModelOptions& options) {
+  return precompiled(Model(std::make_shared<State>(model::load_robot_file(file, options), options)), options);
 }
 
-Model Model::from_string(std::string_view urdf, const ModelOptions& options) {
-  return precompiled(Model(std::make_shared<State>(model::load_urdf_text(urdf, "<string>", options), options)),
-                     options);
+Model Model::from_string(std::string_view text, const ModelOptions& options) {
+  return precompiled(Model(std::make_shared<State>(model::load_robot_text(text, {}, options), options)), options);
 }
 
 Model Model::from_mujoco(const MujocoFields& fields, const ModelOptions& options) {
   return precompiled(Model(std::make_shared<State>(model::read_mujoco(fields, options), options)), options);
 }
 
-bool is_mjcf(std::string_view bytes, const std::filesystem::path& name) {
-  return model::format_of(bytes, name) == model::FileFormat::mjcf;
+std::optional<std::string> mjcf_text(std::string_view bytes, const std::filesystem::path& file) {
+  return model::as_mjcf(bytes, file);
 }
 
 const std::string& Model::name() const { return state_->tree().name; }

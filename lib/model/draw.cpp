@@ -60,9 +60,17 @@ std::string draw(const Tree& tree) {
     if (body.link.empty()) continue;
     DrawnNode& parent = node_of(drawn_parent(body));
     const bool is_last = --parent.children_left == 0;
-    text += fmt::format("{}{}{} -> {}, {:.4g} kg{}\n", parent.indent, is_last ? "`-" : "|-",
-                        describe_joint(body.joint, *joint_at[body.joint.v_index]), printable(body.link),
-                        body.inertia[0], node_of(b).fixed_links);
+    // An MJCF's body may have several joints, with massless bodies between them.
+    std::string joints;
+    const JointInfo* last = nullptr;
+    for (int part = b; part != drawn_parent(body); part = tree.bodies[part].parent) {
+      const Joint& joint = tree.bodies[part].joint;
+      if (last == joint_at[joint.v_index]) continue;
+      last = joint_at[joint.v_index];
+      joints.insert(0, describe_joint(joint, *last) + (joints.empty() ? "" : ", "));
+    }
+    text += fmt::format("{}{}{} -> {}, {:.4g} kg{}\n", parent.indent, is_last ? "`-" : "|-", joints,
+                        printable(body.link), body.inertia[0], node_of(b).fixed_links);
     node_of(b).indent = (parent.indent + (is_last ? "  " : "| ")).substr(0, kDeepestIndent);
   }
   return text;

@@ -218,8 +218,8 @@ def load(path: str | os.PathLike[str], **options: Unpack[ModelOptions]) -> Model
     with open(path, "rb") as file:
         can_read_again = stat.S_ISREG(os.fstat(file.fileno()).st_mode)
         text = file.read(_MOST_BYTES_READ)
-    if _native.is_mjcf(text, os.fsencode(path)):
-        return Model(_mujoco.compile_mjcf(text, path if can_read_again else None), options)
+    if mjcf := _native.mjcf_text(text, os.fsencode(path)):
+        return Model(_mujoco.compile_mjcf(mjcf, os.path.dirname(path) if can_read_again else "", path), options)
     return Model(text, options, path if can_read_again else None)
 
 
@@ -228,7 +228,8 @@ def from_string(urdf: str | bytes, **options: Unpack[ModelOptions]) -> Model:
     if not isinstance(urdf, str | bytes):
         raise TypeError(f"urdf must be str or bytes, not {type(urdf).__name__}; use dynjit.load for a file")
     text = urdf.encode() if isinstance(urdf, str) else urdf
-    return Model(_mujoco.compile_mjcf(text, None) if _native.is_mjcf(text, b"") else text, options)
+    mjcf = _native.mjcf_text(text, b"")
+    return Model(_mujoco.compile_mjcf(mjcf, "", "<string>") if mjcf else text, options)
 
 
 def from_mujoco(mj_model: Any, **options: Unpack[ModelOptions]) -> Model:

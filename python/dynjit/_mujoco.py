@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import importlib
+import os
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -11,10 +12,21 @@ import numpy as np
 
 from dynjit import _native
 
-# Arrays that only rendering needs, such as meshes and textures, are left out.
-_ARRAYS = ("qpos", "body_", "jnt_", "dof_", "geom_", "site_", "pair_", "exclude_", "eq_", "tendon_", "wrap_")
-_ARRAYS_AND_SIZES = (*_ARRAYS, "actuator_", "key_", "sensor_plugin", "n")
-_ENUMS = "DisableBit EnableBit Joint Geom Integrator Cone Eq Wrap Trn Dyn Gain Bias Obj".split()
+_ENUMS = [
+    "DisableBit",
+    "EnableBit",
+    "Joint",
+    "Geom",
+    "Integrator",
+    "Cone",
+    "Eq",
+    "Wrap",
+    "Trn",
+    "Dyn",
+    "Gain",
+    "Bias",
+    "Obj",
+]
 _NAMED = {
     "body": "name_bodyadr",
     "joint": "name_jntadr",
@@ -47,14 +59,15 @@ def _import_mujoco(source: str) -> ModuleType:
         ) from error
 
 
-def compile_mjcf(text: bytes, path: str | None) -> Fields:
-    """Includes and assets are found beside `path`, or else in the working directory."""
-    source = path or "<string>"
+def compile_mjcf(text: str, folder: str, source: str) -> Fields:
+    """Includes and assets are found in `folder`, and `source` names the text in messages."""
     mujoco = _import_mujoco(source)
+    # MuJoCo looks for an include among the files in memory first, so this one has a name that none would have.
+    name = os.path.join(folder, "(the model)")
     try:
-        model = mujoco.MjModel.from_xml_path(path) if path else mujoco.MjModel.from_xml_string(text)
+        model = mujoco.MjModel.from_xml_path(name, {name: text.encode()})
     except (ValueError, mujoco.FatalError) as error:
-        raise ValueError(f"{source}: MuJoCo cannot compile it: {str(error).strip()}") from None
+        raise ValueError(f"{source}: MuJoCo cannot compile it: {' '.join(str(error).splitlines())}") from None
     return fields_of(model, source)
 
 
@@ -66,14 +79,15 @@ def fields_of(model: Any, source: str) -> Fields:
             "dynjit.load for a file"
         )
     values = {"version": mujoco.mj_version()}
-    values |= {name: getattr(model, name) for name in dir(model) if name.startswith(_ARRAYS_AND_SIZES)}
+    sizes = [name for name in dir(model) if name.startswith("n") and not name.startswith("name")]
+    values |= {name: getattr(model, name) for name in [*sizes, *filter(_native.keeps_mujoco_array, dir(model))]}
     values |= {f"opt.{name}": getattr(model.opt, name) for name in dir(model.opt) if not name.startswith("_")}
     for enum in _ENUMS:
         values |= {name: int(value) for name, value in getattr(mujoco, f"mjt{enum}").__members__.items()}
     numbers = {
         name: np.asarray(value, "<f8").tobytes()
         for name, value in values.items()
-        if isinstance(value, int | float | np.ndarray) and not name.startswith("name")
+        if isinstance(value, int | float | np.ndarray)
     }
 
     text = bytes(model.names)

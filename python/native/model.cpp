@@ -2,6 +2,7 @@
 
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
 
 #include <cstring>
 
@@ -31,8 +32,8 @@ Model model_from_fields(const std::map<std::string, nb::bytes>& numbers,
   return Model::from_mujoco(fields, options);
 }
 
-bool bytes_are_mjcf(const nb::bytes& text, const nb::bytes& name) {
-  return is_mjcf({text.c_str(), text.size()}, std::string(name.c_str(), name.size()));
+std::optional<std::string> mjcf_text_of(const nb::bytes& content, const nb::bytes& path) {
+  return mjcf_text({content.c_str(), content.size()}, std::string(path.c_str(), path.size()));
 }
 
 std::vector<std::vector<double>> keyframe_arrays(const Model& model, std::string_view name) {
@@ -62,7 +63,8 @@ nb::bytearray random_configuration_bytes(const Model& model, std::int64_t n, std
 }  // namespace
 
 void bind_model(nb::module_& module) {
-  module.def("is_mjcf", &bytes_are_mjcf);
+  module.def("mjcf_text", &mjcf_text_of);
+  module.def("keeps_mujoco_array", &MujocoFields::keeps_array);
   nb::class_<JointInfo>(module, "Joint")
       .def_ro("name", &JointInfo::name)
       .def_ro("type", &JointInfo::type)

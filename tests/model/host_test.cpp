@@ -95,7 +95,7 @@ TEST_CASE("the limits on a file's markup") {
   });
   check_limit(model::kMaxNameBytes, "limit of 1024 bytes",
               [](int bytes) { return "<robot><link name='" + std::string(bytes, 'n') + "'/></robot>"; });
-  CHECK_THROWS_WITH(model::load_urdf_file("/dev/zero", {}), ContainsSubstring("limit of 16 MiB"));
+  CHECK_THROWS_WITH(model::load_robot_file("/dev/zero", {}), ContainsSubstring("limit of 16 MiB"));
 }
 
 TEST_CASE("the limits on a robot") {

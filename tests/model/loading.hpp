@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "model/draw.hpp"
+#include "model/load.hpp"
 #include "model/urdf/load.hpp"
 #include "support/catch.hpp"
 #include "support/tree_invariants.hpp"

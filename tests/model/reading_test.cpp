@@ -397,12 +397,12 @@ TEST_CASE("line numbers count every kind of line end once") {
 TEST_CASE("messages name the file") {
   const TemporaryFolder folder;
   const std::filesystem::path path = folder.path() / "bras é {0} %s.urdf";
-  CHECK_THROWS_WITH(model::load_urdf_file(path, {}), ContainsSubstring(path.string() + "': " + std::strerror(ENOENT)));
-  CHECK_THROWS_WITH(model::load_urdf_file(folder.path(), {}), ContainsSubstring(std::strerror(EISDIR)));
+  CHECK_THROWS_WITH(model::load_robot_file(path, {}), ContainsSubstring(path.string() + "': " + std::strerror(ENOENT)));
+  CHECK_THROWS_WITH(model::load_robot_file(folder.path(), {}), ContainsSubstring(std::strerror(EISDIR)));
   std::ofstream(path) << case_text("negative_mass.urdf");
-  CHECK_THROWS_WITH(model::load_urdf_file(path, {}), ContainsSubstring(path.string() + ":20: link 'forearm'"));
+  CHECK_THROWS_WITH(model::load_robot_file(path, {}), ContainsSubstring(path.string() + ":20: link 'forearm'"));
   std::ofstream(path) << case_text("clean.urdf");
-  CHECK(fingerprint(model::load_urdf_file(path, {})) == clean_fingerprint());
+  CHECK(fingerprint(model::load_robot_file(path, {})) == clean_fingerprint());
 }
 
 }  // namespace

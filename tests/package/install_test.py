@@ -65,12 +65,12 @@ class Installed(ExampleTest):
         [report] = json.loads(self.execute(command, "compile", ARM, "integrate", "--json").stdout)
         self.assertGreater(report["registers"], 0)
 
-    def test_headers_need_only_the_standard_library_except_that_for_eigen(self):
+    def test_headers_need_only_the_standard_library_except_those_for_eigen_and_mujoco(self):
         self.assertTrue((self.prefix / "include/dynjit/eigen.hpp").is_file())
         for header in (self.prefix / "include/dynjit").rglob("*.h*"):
             for name in re.findall(r'#include [<"](.+)[>"]', header.read_text()):
-                self.assertNotEqual(name, "dynjit/eigen.hpp", header.name)
-                if (header.name, name) == ("eigen.hpp", "Eigen/Core"):
+                self.assertNotIn(name, ("dynjit/eigen.hpp", "dynjit/mujoco.hpp"), header.name)
+                if (header.name, name.partition("/")[0]) in (("eigen.hpp", "Eigen"), ("mujoco.hpp", "mujoco")):
                     continue
                 self.assertRegex(name, r"^(dynjit/[\w/]+\.h(pp)?|[a-z_]+|std(def|int)\.h)$", header.name)
 
@@ -80,15 +80,15 @@ class Installed(ExampleTest):
         self.assertEqual({name for name in names if not name.startswith("_Z")}, set(declared))
         self.assertEqual([name for name in names if not re.match(r"dynjit_|_Z(NK?|T[ISV]N)6dynjit", name)], [])
 
-    def test_the_library_links_nothing_of_cuda(self):
+    def test_the_library_links_nothing_of_cuda_or_mujoco(self):
         needed = re.findall(r"NEEDED.*\[(.+)\]", self.execute("readelf", "--dynamic", self.library).stdout)
         self.assertIn("libc.so.6", needed)
-        self.assertEqual([name for name in needed if re.search("cuda|nvrtc", name)], [])
+        self.assertEqual([name for name in needed if re.search("cuda|nvrtc|mujoco", name)], [])
 
     def test_nothing_of_the_tests_or_of_the_checkout_is_installed(self):
         self.assertEqual([*self.prefix.rglob("libcuda*"), *self.prefix.rglob("*.a"), *self.prefix.rglob("test_*")], [])
         texts = [file.read_text() for pattern in ("*.cmake", "*.pc") for file in self.prefix.rglob(pattern)]
-        for binary in (self.library, self.prefix / "bin/dynjit"):
+        for binary in (self.library, self.prefix / "bin/dynjit", *self.prefix.rglob("libdynjit_mujoco.so")):
             texts.append(self.execute("readelf", "--dynamic", binary).stdout)
         for text in texts:  # Conda's compiler adds its environment, which may lie in the checkout, to the run path.
             self.assertNotIn(f"{ROOT}/", text.replace(os.environ.get("CONDA_PREFIX") or "\0", ""))
@@ -112,6 +112,9 @@ class Installed(ExampleTest):
         self.assertEqual(list(prefix.rglob("libnvrtc*")), [])
         info = self.execute(prefix / "bin/dynjit", "info", prefix / "share/dynjit/robots/arm.urdf", "--json")
         self.assertEqual(json.loads(info.stdout)["nv"], 7)
+        if (BUILD / "lib/libdynjit_mujoco.so").exists():
+            info = self.execute(prefix / "bin/dynjit", "info", prefix / "share/dynjit/robots/hopper.xml", "--json")
+            self.assertEqual(json.loads(info.stdout)["nu"], 2)
 
     def test_the_archive(self):
         archive = self.pack("TGZ", "dynjit-*.tar.gz")

@@ -30,12 +30,36 @@ JsonValue robot_as_json(const Model& model) {
                       {"link", joint.link},
                       {"parent_joint", joint.parent_joint}});
   }
-  return {{"name", model.name()},       {"nq", model.nq()},
-          {"nv", model.nv()},           {"joints", joints},
-          {"frames", model.frames()},   {"bodies", model.bodies()},
-          {"neutral", model.neutral()}, {"warnings", model.warnings()},
-          {"lower", model.lower()},     {"upper", model.upper()},
-          {"effort", model.effort()},   {"max_velocity", model.max_velocity()}};
+  JsonValue keyframes = JsonValue::array();
+  for (const std::string& name : model.keyframes()) {
+    const auto [q, v, ctrl] = model.keyframe(name);
+    keyframes.push_back({{"name", name}, {"q", q}, {"v", v}, {"ctrl", ctrl}});
+  }
+  return {{"name", model.name()},
+          {"nq", model.nq()},
+          {"nv", model.nv()},
+          {"joints", joints},
+          {"frames", model.frames()},
+          {"bodies", model.bodies()},
+          {"neutral", model.neutral()},
+          {"warnings", model.warnings()},
+          {"lower", model.lower()},
+          {"upper", model.upper()},
+          {"effort", model.effort()},
+          {"max_velocity", model.max_velocity()},
+          {"nu", model.nu()},
+          {"timestep", model.timestep()},
+          {"actuators", model.actuators()},
+          {"geoms", model.geoms()},
+          {"keyframes", keyframes}};
+}
+
+void print_simulation(const Model& model) {
+  print_line("\nsimulation: nu {}, timestep {:g} s", model.nu(), model.timestep());
+  for (const auto& [title, names] :
+       {std::pair("actuators", model.actuators()), {"geoms", model.geoms()}, {"keyframes", model.keyframes()}}) {
+    if (!names.empty()) print_line("  {}: {}", title, printable(joined(names)));
+  }
 }
 
 JsonValue arguments_as_json(const std::vector<ArgumentInfo>& arguments) {
@@ -127,6 +151,7 @@ void info_command(const Request& request) {
   drawing.erase(drawing.find_last_not_of('\n') + 1);
   print_line("{}: nq {}, nv {}, {} links\n\n{}", printable(model.name()), model.nq(), model.nv(), model.frames().size(),
              drawing);
+  print_simulation(model);
   const std::vector<std::string> warnings = model.warnings();
   if (!warnings.empty()) print_line("\nwarning: {}", joined(warnings, "\nwarning: "));
 }

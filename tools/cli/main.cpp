@@ -24,7 +24,7 @@ void add_robot_word(CLI::App& command, Request& request) {
     if (is_function_file(path)) return request.functions.push_back(path);
     request.robot = path;
   };
-  Flags(command).value("ROBOT", "", "A URDF file, or a saved function FILE.dynjit", read)->required();
+  Flags(command).value("ROBOT", "", "A URDF or MJCF file, or a saved function FILE.dynjit", read)->required();
   add_model_flags(command, request.model);
 }
 
@@ -196,7 +196,7 @@ void declare_tune(CLI::App& app, Request& request) {
 
 void declare_selftest(CLI::App& app, Request& request) {
   CLI::App& command = *app.add_subcommand("selftest", "Check this machine's executors against the reference");
-  Flags(command).value("ROBOT", "", "A URDF file", [&](const std::string& path) { request.robot = path; });
+  Flags(command).value("ROBOT", "", "A URDF or MJCF file", [&](const std::string& path) { request.robot = path; });
   add_model_flags(command, request.model);
   Flags flags(command);
   flags.names("--algorithms", request.algorithms, "Check only these (default all)");

@@ -41,6 +41,13 @@ void MujocoReading::read_options() {
     report_.raise(Code::invalid_argument, {},
                   "servo is for a URDF. Leave it out, and give the model <position> actuators");
   }
+  constexpr int kFollowedRelease = 4'002'000, kPatches = 1000;
+  if (m_.integer("version") / kPatches != kFollowedRelease / kPatches) {
+    report_.warn({},
+                 "it was compiled by {} MuJoCo than 4.2, which dynjit follows, so a simulation may differ from that "
+                 "release's. Install 4.2 to compare the two",
+                 m_.integer("version") < kFollowedRelease ? "an older" : "a newer");
+  }
   scene_.timestep = options_.timestep ? *options_.timestep : m_.number("opt.timestep");
   if (!std::isfinite(scene_.timestep) || scene_.timestep <= 0) {
     report_.raise(Code::invalid_argument, {},

@@ -31,7 +31,9 @@ struct MujocoLength {
 class MujocoReading {
  public:
   MujocoReading(const MujocoFields& fields, const ModelOptions& options)
-      : options_(options), report_(fields.source), m_(fields, report_) {}
+      : options_(options), report_(fields.source), m_(fields, report_) {
+    for (const std::string& warning : fields.warnings) report_.warn({}, "MuJoCo says: {}", warning);
+  }
 
   Tree read() &&;
 

@@ -41,7 +41,7 @@ void check_is_robot(const tinyxml2::XMLElement& root, Report& report) {
   const std::string_view name = root.Name();
   const Location place{root.GetLineNum()};
   if (name == "mujoco" || name == "mujocoinclude") {
-    report.refuse(place, "this is an MJCF (MuJoCo) model, not a URDF. Load the robot's URDF, or convert this to one");
+    report.refuse(place, "this is an MJCF (MuJoCo) model, not a URDF. Give the file a name that ends in .xml");
   }
   if (name == "sdf" || name == "gazebo" || name == "model") {
     report.refuse(place, "this is an SDF (Gazebo) model, not a URDF. Load the robot's URDF, or convert this to one");

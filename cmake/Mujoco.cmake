@@ -1,0 +1,43 @@
+# The module that reads MJCF, where MuJoCo 4.2 or later is found. libdynjit opens it at first use.
+set(mujoco_wheel ${PROJECT_SOURCE_DIR}/build/mujoco/mujoco)  # Where tools/setup.sh puts it.
+if(EXISTS ${mujoco_wheel}/include AND NOT CMAKE_CROSSCOMPILING)
+  set(mujoco_default ${mujoco_wheel})
+endif()
+set(DYNJIT_MUJOCO_DIR "" CACHE PATH "MuJoCo's release or Python package; by default the one that tools/setup.sh installs")
+if(DYNJIT_MUJOCO_DIR)
+  set(mujoco_folder ${DYNJIT_MUJOCO_DIR})
+else()
+  set(mujoco_folder ${mujoco_default})
+endif()
+if(NOT mujoco_folder)
+  message(STATUS "There is no MuJoCo, so this build reads only URDF; run tools/setup.sh, or set DYNJIT_MUJOCO_DIR")
+  return()
+endif()
+file(GLOB mujoco_library ${mujoco_folder}/libmujoco.so.*.*.* ${mujoco_folder}/lib/libmujoco.so.*.*.*)
+if(NOT mujoco_library MATCHES "^[^;]*\\.so\\.([0-9.]+)$" OR CMAKE_MATCH_1 VERSION_LESS 4.2)
+  message(FATAL_ERROR "${mujoco_folder} must hold one libmujoco.so of release 4.2 or later; correct DYNJIT_MUJOCO_DIR")
+endif()
+
+add_library(dynjit_mujoco_library INTERFACE)
+target_include_directories(dynjit_mujoco_library SYSTEM INTERFACE ${mujoco_folder}/include)
+target_link_libraries(dynjit_mujoco_library INTERFACE ${mujoco_library})
+
+add_library(dynjit_mujoco MODULE ${PROJECT_SOURCE_DIR}/lib/mujoco_module/compile.cpp)
+target_include_directories(dynjit_mujoco PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/lib)
+target_link_libraries(dynjit_mujoco PRIVATE dynjit_mujoco_library Threads::Threads ${CMAKE_DL_LIBS})
+target_compile_options(dynjit_mujoco PRIVATE $<$<CONFIG:Release>:-O1>)  # It only copies, in hundreds of places.
+set_target_properties(dynjit_mujoco PROPERTIES INSTALL_RPATH $ORIGIN)
+add_dependencies(dynjit dynjit_mujoco)
+
+include(GNUInstallDirs)
+set(mujoco_destination ${CMAKE_INSTALL_LIBDIR}/dynjit)
+install(TARGETS dynjit_mujoco LIBRARY DESTINATION ${mujoco_destination} COMPONENT mujoco)
+if(DYNJIT_MUJOCO_DIR)
+  set_target_properties(dynjit_mujoco PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+else()
+  # A machine that was set up from the wheel has no other MuJoCo.
+  file(GLOB mujoco_notices ${mujoco_wheel}/../*.dist-info/licenses/*)
+  install(FILES ${mujoco_library} DESTINATION ${mujoco_destination} COMPONENT mujoco)
+  install(DIRECTORY ${mujoco_wheel}/plugin DESTINATION ${mujoco_destination} COMPONENT mujoco)
+  install(FILES ${mujoco_notices} DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/dynjit/mujoco COMPONENT mujoco)
+endif()
