@@ -42,6 +42,7 @@ class SceneHasher {
   void append(const Attachment& x) { add(x.first, x.second, x.welds, x.torque_scale, x.softness, x.mobility); }
   void append(const Actuator& x) {
     add(x.transmission, x.site.has_value(), x.site.value_or(Frame{}), x.gear, x.gain, x.bias, x.control, x.force);
+    add(x.on_tendon);
   }
 
   Hasher hasher_;

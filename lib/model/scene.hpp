@@ -109,6 +109,7 @@ struct Actuator {
   Point gain = {1, 0, 0};
   Point bias = {};
   Range control, force;
+  bool on_tendon = false;  ///< Then it damps implicitly even while one of `actuator_totals` saturates.
 };
 
 struct Keyframe {

@@ -140,15 +140,18 @@ std::shared_ptr<const Skeleton> simulated(std::shared_ptr<const Skeleton> skelet
   check_all_is_modelled(skeleton->tree);
   check_parameters_suit_simulation(skeleton->tree, parameters);
   const auto& unfinished = skeleton->tree.scene->unfinished;
-  if (!unfinished) return skeleton;
+  const bool has_friction = std::ranges::any_of(skeleton->tree.friction, [](double loss) { return loss != 0; });
+  if (!unfinished && !has_friction) return skeleton;
+
+  const auto finished = std::make_shared<Skeleton>(*skeleton);
+  finished->tree.friction.assign(skeleton->tree.nv, 0);  // It acts as friction loss.
+  finished->tree.friction_velocity = model::Tree().friction_velocity;
+  if (!unfinished) return finished;
 
   const auto scene = std::make_shared<model::Scene>(*skeleton->tree.scene);
   scene->unfinished.reset();
   add_mobilities(*skeleton, *scene);
-  const auto finished = std::make_shared<Skeleton>(*skeleton);
   finished->tree.damping = unfinished->damping;
-  finished->tree.friction.assign(skeleton->tree.nv, 0);  // It acts as friction loss.
-  finished->tree.friction_velocity = model::Tree().friction_velocity;
   finished->tree.scene = scene;
   return finished;
 }

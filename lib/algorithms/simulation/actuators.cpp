@@ -44,7 +44,10 @@ Actuation actuate(const Plant& plant, const Posture& posture, const Values& q, c
     result.dampers.push_back({arms, if_inside(force, actuator.force, -coefficients[2])});
   }
   for (std::size_t i = 0; i < scene.actuator_totals.size(); ++i) {
-    for (Damper& damper : result.dampers) damper.arms[i] = if_inside(result.tau[i], scene.actuator_totals[i], damper.arms[i]);
+    for (std::size_t k = 0; k < scene.actuators.size(); ++k) {
+      if (scene.actuators[k].on_tendon || scene.actuators[k].site) continue;
+      result.dampers[k].arms[i] = if_inside(result.tau[i], scene.actuator_totals[i], result.dampers[k].arms[i]);
+    }
     result.tau[i] = clamped(result.tau[i], scene.actuator_totals[i]);
   }
   return result;

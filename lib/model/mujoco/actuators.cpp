@@ -118,6 +118,7 @@ void MujocoReading::read_transmission(int index, Actuator& actuator) {
     }
   } else if (is("mjTRN_TENDON")) {
     const int tendon = target("ntendon");
+    actuator.on_tendon = true;
     if (const auto length = tendon_length(tendon)) drive(*length);
     if (m_.any_in_row("tendon_actfrclimited", tendon, "ntendon")) {
       omit("a tendon's actuatorfrcrange", m_.subject("tendon", tendon), "Give its actuators a forcerange instead");

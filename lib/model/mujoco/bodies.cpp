@@ -137,6 +137,10 @@ void keep_named_frames(Tree& tree, const MujocoDescriber& described, const Compi
 ModelOptions options_for_tree(ModelOptions options, const MujocoDescriber& described, const CompiledModel& m) {
   options.convention = Convention::mujoco;
   options.floating_base = false;
+  // These would only bring warnings about the scene that it makes for a URDF, which is replaced.
+  options.timestep.reset();
+  options.self_collision.reset();
+  options.skip_unsupported_pairs = false;
   if (options.gravity == ModelOptions().gravity) {
     options.gravity = m.disables("mjDSBL_GRAVITY") ? Point{} : m.values<3>("opt.gravity", 0);
   }
