@@ -31,6 +31,13 @@ enum class FmaForm {
   times_source,    ///< d = d s + r
 };
 
+/// What a `select` or a `choose` tests, and what is known about it that may spare the comparison.
+struct Test {
+  int reg = 0;
+  bool is_told_by_sign = false;
+  bool is_latest = false;  ///< The last comparison in the code was this one.
+};
+
 class Assembler {
  public:
   virtual ~Assembler() = default;
@@ -48,12 +55,12 @@ class Assembler {
   virtual void scramble(int destination, int reg, int spare) = 0;
   /// An instruction of two operands. `subtract` negates the second of an `add`.
   virtual void binary(ir::Opcode op, bool subtract, int destination, int reg, const Source& source) = 0;
-  /// Whether `binary` can take this instruction's second operand from memory.
+  /// Whether `binary` or `blend` can take this instruction's second operand from memory.
   virtual bool reads_memory(ir::Opcode op) const = 0;
   virtual void fma(FmaForm form, bool negate_product, bool negate_addend, int destination, int reg,
                    const Source& source) = 0;
   /// A `select` or a `choose`. The destination must differ from the other three.
-  virtual void blend(ir::Opcode op, int destination, int test, int if_true, int otherwise) = 0;
+  virtual void blend(ir::Opcode op, int destination, Test test, const Source& if_true, int otherwise) = 0;
 
   /// Prefetches are relative to a cursor, which starts at one of the pointers that lie from this slot on.
   virtual void aim_prefetch(int slot, int pointer) = 0;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "backends/cpu/register_file.hpp"
+#include "backends/cpu/shared_tests.hpp"
 #include "support/fail.hpp"
 
 namespace dynjit::cpu {
@@ -16,7 +17,7 @@ using ir::Opcode;
 class BlockCompiler {
  public:
   BlockCompiler(const ir::Block& block, const ScratchMap& map, int registers, Assembler& assembler)
-      : code_(block.code), map_(map), out_(assembler), file_(block, registers), copies_(code_.size()) {}
+      : block_(block), code_(block.code), map_(map), out_(assembler), file_(block, registers), copies_(code_.size()) {}
 
   int run(Prefetcher& prefetcher) {
     for (NodeId id = 0; id < code_.size(); ++id) {
@@ -145,12 +146,8 @@ class BlockCompiler {
       case Opcode::add_words:
         return emit_binary(instruction.op, a.node(), b);
       case Opcode::select:
-      case Opcode::choose: {
-        const std::array regs = {to_register(a.node()), to_register(b.node()), to_register(c.node())};
-        const int result = take_register();
-        out_.blend(instruction.op, result, regs[0], regs[1], regs[2]);
-        return result;
-      }
+      case Opcode::choose:
+        return emit_blend(instruction.op, a, b.node(), c.node());
       case Opcode::fma:
         return emit_fma(a, b.node(), c);
       case Opcode::constant:
@@ -168,6 +165,7 @@ class BlockCompiler {
   }
 
   int emit_binary(Opcode op, NodeId first, ir::Value signed_second) {
+    if (op == Opcode::less || op == Opcode::less_equal || op == Opcode::equal) latest_test_.reset();
     NodeId second = signed_second.node();
     const bool commutes = (op == Opcode::add || op == Opcode::mul) && !signed_second.negated();
     if (commutes && !is_better_in_register(first, second)) std::swap(first, second);
@@ -175,6 +173,17 @@ class BlockCompiler {
     if (!out_.reads_memory(op)) to_register(second);
     const int result = result_register({{first, second}});
     out_.binary(op, signed_second.negated(), result, reg, source_of(second));
+    return result;
+  }
+
+  int emit_blend(Opcode op, ir::Value tested, NodeId if_true, NodeId otherwise) {
+    const Test test{to_register(tested.node()), op == Opcode::select && is_told_by_sign(block_, tested),
+                    latest_test_ == std::pair(op, tested)};
+    latest_test_ = {op, tested};
+    if (!out_.reads_memory(op) || !dies(if_true)) to_register(if_true);
+    const int reg = to_register(otherwise);
+    const int result = take_register();
+    out_.blend(op, result, test, source_of(if_true), reg);
     return result;
   }
 
@@ -205,6 +214,7 @@ class BlockCompiler {
     return result;
   }
 
+  const ir::Block& block_;
   const std::vector<ir::Instruction>& code_;
   const ScratchMap& map_;
   Assembler& out_;
@@ -212,13 +222,15 @@ class BlockCompiler {
   std::vector<Slot> copies_;  ///< By value: where memory holds it, once it is saved.
   std::vector<int> free_spills_;
   int spill_slots_ = 0;
+  std::optional<std::pair<Opcode, ir::Value>> latest_test_;  ///< Of a blend, unless another comparison has followed.
 };
 
 }  // namespace
 
 int compile_block(const ir::Block& block, const ScratchMap& map, int registers, Assembler& assembler,
                   Prefetcher& prefetcher) {
-  return BlockCompiler(block, map, registers, assembler).run(prefetcher);
+  const std::optional<ir::Block> shared = with_shared_tests(block);
+  return BlockCompiler(shared ? *shared : block, map, registers, assembler).run(prefetcher);
 }
 
 }  // namespace dynjit::cpu

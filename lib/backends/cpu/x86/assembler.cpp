@@ -259,9 +259,10 @@ void X86Assembler::compare(const Xbyak::Xmm& mask, const Xbyak::Xmm& x, const Xb
   avx512_ ? DYNJIT_TYPED(vcmp, k1, x, y, predicate) : DYNJIT_TYPED(vcmp, mask, x, y, predicate);
 }
 
-// These two have no scalar form, and would read past the end of one lane's slot.
+// These have no scalar form, and would read past the end of one lane's slot.
 bool X86Assembler::reads_memory(ir::Opcode op) const {
-  return !lanes_.single || (op != ir::Opcode::bit_or && op != ir::Opcode::add_words);
+  return !lanes_.single || (op != ir::Opcode::bit_or && op != ir::Opcode::add_words && op != ir::Opcode::select &&
+                            op != ir::Opcode::choose);
 }
 
 void X86Assembler::binary(ir::Opcode op, bool subtract, int destination, int reg, const Source& source) {
@@ -333,12 +334,18 @@ void X86Assembler::fma(FmaForm form, bool negate_product, bool negate_addend, in
   });
 }
 
-void X86Assembler::blend(ir::Opcode op, int destination, int test, int if_true, int otherwise) {
-  const Xbyak::Xmm d = vector(destination), yes = vector(if_true), no = vector(otherwise);
-  with_operand(Constant{0}, [&](const Xbyak::Operand& zero) {
-    compare(d, vector(test), zero, op == ir::Opcode::select ? kLessThan : kUnequalTo);
+void X86Assembler::blend(ir::Opcode op, int destination, Test test, const Source& if_true, int otherwise) {
+  const Xbyak::Xmm d = vector(destination), no = vector(otherwise);
+  const bool is_compared = avx512_ ? test.is_latest : test.is_told_by_sign;
+  if (!is_compared) {
+    with_operand(Constant{0}, [&](const Xbyak::Operand& zero) {
+      compare(d, vector(test.reg), zero, op == ir::Opcode::select ? kLessThan : kUnequalTo);
+    });
+  }
+  const Xbyak::Xmm signs = is_compared ? vector(test.reg) : d;
+  with_operand(if_true, [&](const Xbyak::Operand& yes) {
+    avx512_ ? DYNJIT_PACKED(vblendm, d | k1, no, yes) : DYNJIT_PACKED(vblendv, d, no, yes, signs);
   });
-  avx512_ ? DYNJIT_PACKED(vblendm, d | k1, no, yes) : DYNJIT_PACKED(vblendv, d, no, yes, d);
 }
 
 }  // namespace dynjit::cpu

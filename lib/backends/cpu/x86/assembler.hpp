@@ -29,7 +29,7 @@ class X86Assembler final : public Assembler, private Xbyak::CodeGenerator {
   bool reads_memory(ir::Opcode op) const override;
   void fma(FmaForm form, bool negate_product, bool negate_addend, int destination, int reg,
            const Source& source) override;
-  void blend(ir::Opcode op, int destination, int test, int if_true, int otherwise) override;
+  void blend(ir::Opcode op, int destination, Test test, const Source& if_true, int otherwise) override;
 
   void aim_prefetch(int slot, int pointer) override;
   void advance_prefetch(int lines) override;
