@@ -23,14 +23,14 @@ Function recurrent_network(int width, bool is_tied = false) {
     Loop loop({.turns = kSteps}, {in[0]});
     const Tensor x = op("add", {loop.state()[0], in[1][loop.turn()]});
     const Tensor hidden = op("tanh", {op("add", {matmul(in[2], x), in[3]})});
-    const Tensor end = loop.finish({matmul(hidden, in[is_tied ? 2 : 4])}).state[0];
+    const Tensor end = loop.finish({is_tied ? matmul(hidden, in[2]) : matmul(in[4], hidden)}).state[0];
     return Tensors{matmul(end, end)};
   };
   return traced({{"x", {5}},
                  {"u", {kSteps}},
                  shared_array("A", {width, 5}),
                  shared_array("b", {width}),
-                 shared_array("B", {width, 5})},
+                 shared_array("B", {5, width})},
                 body);
 }
 
@@ -63,7 +63,7 @@ TEST_CASE("a network's code does not grow with its weights") {
 TEST_CASE("a network's gradient is the same on every executor, however its turns are grouped") {
   const EmulatedGpu gpu;
   const bool is_tied = GENERATE(false, true);
-  const Function gradient = recurrent_network(22, is_tied).value_and_grad({"x", "A", "b", "B"});
+  const Function gradient = recurrent_network(30, is_tied).value_and_grad({"x", "A", "b", "B"});
   std::vector<AnyKernel> kernels;
   for (const Executor& executor : all_executors()) kernels.push_back(on(executor, gradient));
   for (const std::int64_t steps : {0, 1, 17, 40}) {

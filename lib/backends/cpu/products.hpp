@@ -124,19 +124,28 @@ DYNJIT_INLINE inline void add_to_tile(Slot* corner, const ir::Grid& grid, const 
 
 /// The same bits as `add_outer_product` for each pair in turn. A pair is a and then b.
 template <class Isa, class Slot>
-DYNJIT_INLINE inline void add_outer_products(Slot* matrix, const ir::Grid& grid, const Slot* pairs, int count) {
+DYNJIT_INLINE inline void add_outer_products(Slot* matrix, ir::Grid grid, const Slot* pairs, int count) {
   constexpr int kRows = 4, kColumns = 3;  // With the operands, that fills 16 registers.
-  const auto add_rows = [&]<int Rows>(std::ptrdiff_t i) DYNJIT_INLINE {
-    Slot* const row = matrix + i * grid.row_step;
-    const Slot* const b = pairs + grid.rows;
-    std::ptrdiff_t j = 0;
-    for (; j + kColumns <= grid.columns; j += kColumns)
-      add_to_tile<Isa, Rows, kColumns>(row + j * grid.column_step, grid, pairs + i, b + j, count);
-    for (; j < grid.columns; ++j) add_to_tile<Isa, Rows, 1>(row + j * grid.column_step, grid, pairs + i, b + j, count);
-  };
-  std::ptrdiff_t i = 0;
-  for (; i + kRows <= grid.rows; i += kRows) add_rows.template operator()<kRows>(i);
-  for (; i < grid.rows; ++i) add_rows.template operator()<1>(i);
+  constexpr int kPanel =
+      8 * kColumns;  // All rows pass over so many columns of b while those stay in the nearest cache.
+  const Slot *a = pairs, *b = pairs + grid.rows;
+  if (grid.row_step < grid.column_step) {  // So that one tile's entries follow the last one's in memory.
+    grid = grid.transposed();
+    std::swap(a, b);
+  }
+  for (std::ptrdiff_t first = 0; first < grid.columns; first += kPanel) {
+    const std::ptrdiff_t end = std::min<std::ptrdiff_t>(first + kPanel, grid.columns);
+    const auto add_rows = [&]<int Rows>(std::ptrdiff_t i) DYNJIT_INLINE {
+      Slot* const row = matrix + i * grid.row_step;
+      std::ptrdiff_t j = first;
+      for (; j + kColumns <= end; j += kColumns)
+        add_to_tile<Isa, Rows, kColumns>(row + j * grid.column_step, grid, a + i, b + j, count);
+      for (; j < end; ++j) add_to_tile<Isa, Rows, 1>(row + j * grid.column_step, grid, a + i, b + j, count);
+    };
+    std::ptrdiff_t i = 0;
+    for (; i + kRows <= grid.rows; i += kRows) add_rows.template operator()<kRows>(i);
+    for (; i < grid.rows; ++i) add_rows.template operator()<1>(i);
+  }
 }
 
 }  // namespace dynjit::cpu
