@@ -8,6 +8,10 @@
 
 #include "dynjit/mujoco_fields.hpp"
 
+#ifndef MJOPTION_FIELDS
+#error "dynjit/mujoco.hpp needs a newer MuJoCo, whose mjxmacro.h has MJOPTION_FIELDS. Install 4.2"
+#endif
+
 #pragma push_macro("X")
 #pragma push_macro("XVEC")
 #pragma push_macro("MJ_M")

@@ -50,7 +50,9 @@ class Model(Methods):
             # Given the path, the library's messages name the file.
             self._native = _native.Model.load(path, native) if path else _native.Model.from_bytes(source, native)
         else:
-            self._native = _native.Model.from_mujoco(source.numbers, source.names, os.fsencode(source.source), native)
+            self._native = _native.Model.from_mujoco(
+                source.numbers, source.names, os.fsencode(source.source), source.warnings, native
+            )
         self._joints = tuple(map(_joint.from_native, self._native.joints()))
         content = source if isinstance(source, bytes) else source.digest()
         self._digest = hashlib.sha256(repr(self._options).encode() + content).hexdigest()
@@ -204,10 +206,10 @@ def _unpickle_1(urdf: bytes, options: Mapping[str, Any]) -> Model:
 
 
 def _unpickle_2(
-    numbers: dict[str, bytes], names: dict[str, list[str]], source: str, options: Mapping[str, Any]
+    numbers: dict[str, bytes], names: dict[str, list[str]], source: str, warnings: list[str], options: Mapping[str, Any]
 ) -> Model:
     """A MuJoCo model is stored as compiled, so it opens without its includes, its assets or MuJoCo."""
-    return Model(_mujoco.Fields(numbers, names, source), options)
+    return Model(_mujoco.Fields(numbers, names, source, warnings), options)
 
 
 def load(path: str | os.PathLike[str], **options: Unpack[ModelOptions]) -> Model:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import importlib
 import os
+import threading
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -37,6 +38,8 @@ _NAMED = {
     "actuator": "name_actuatoradr",
     "key": "name_keyadr",
 }
+# MuJoCo has one warning handler for the whole process.
+_HANDLER_LOCK = threading.Lock()
 
 
 class Fields(NamedTuple):
@@ -45,6 +48,7 @@ class Fields(NamedTuple):
     numbers: dict[str, bytes]
     names: dict[str, list[str]]
     source: str
+    warnings: list[str]
 
     def digest(self) -> bytes:
         return hashlib.sha256(repr((self.numbers, self.names)).encode()).digest()
@@ -64,11 +68,18 @@ def compile_mjcf(text: str, folder: str, source: str) -> Fields:
     mujoco = _import_mujoco(source)
     # MuJoCo looks for an include among the files in memory first, so this one has a name that none would have.
     name = os.path.join(folder, "(the model)")
-    try:
-        model = mujoco.MjModel.from_xml_path(name, {name: text.encode()})
-    except (ValueError, mujoco.FatalError) as error:
-        raise ValueError(f"{source}: MuJoCo cannot compile it: {' '.join(str(error).splitlines())}") from None
-    return fields_of(model, source)
+    # By default its warnings go to stdout and to a file in the working directory.
+    warnings: list[str] = []
+    with _HANDLER_LOCK:
+        handler = mujoco.get_mju_user_warning()
+        mujoco.set_mju_user_warning(warnings.append)
+        try:
+            model = mujoco.MjModel.from_xml_path(name, {name: text.encode()})
+        except (ValueError, mujoco.FatalError) as error:
+            raise ValueError(f"{source}: MuJoCo cannot compile it: {' '.join(str(error).splitlines())}") from None
+        finally:
+            mujoco.set_mju_user_warning(handler)
+    return fields_of(model, source)._replace(warnings=warnings)
 
 
 def fields_of(model: Any, source: str) -> Fields:
@@ -93,4 +104,4 @@ def fields_of(model: Any, source: str) -> Fields:
     text = bytes(model.names)
     starts = {"model": [0], **{kind: getattr(model, field).tolist() for kind, field in _NAMED.items()}}
     names = {kind: [text[i : text.index(0, i)].decode(errors="replace") for i in at] for kind, at in starts.items()}
-    return Fields(numbers, names, source)
+    return Fields(numbers, names, source, [])

@@ -21,8 +21,9 @@ Model model_from_bytes(const nb::bytes& urdf, const ModelOptions& options) {
 
 Model model_from_fields(const std::map<std::string, nb::bytes>& numbers,
                         const std::map<std::string, std::vector<std::string>>& names, const nb::bytes& source,
-                        const ModelOptions& options) {
-  MujocoFields fields{.names = {names.begin(), names.end()}, .source = {source.c_str(), source.size()}};
+                        const std::vector<std::string>& warnings, const ModelOptions& options) {
+  MujocoFields fields{
+      .names = {names.begin(), names.end()}, .source = {source.c_str(), source.size()}, .warnings = warnings};
   for (const auto& [name, bytes] : numbers) {
     std::vector<double>& values = fields.numbers[name];
     values.resize(bytes.size() / sizeof(double));

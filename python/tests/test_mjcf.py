@@ -1,12 +1,13 @@
 """MJCF models: how they load, and their plain dynamics against MuJoCo's."""
 
 import pickle
+import re
 import subprocess
 import sys
 
 import numpy as np
 import pytest
-from conftest import ROBOTS
+from conftest import ROBOTS, ROOT
 from numpy.testing import assert_allclose, assert_array_equal
 
 import dynjit
@@ -210,6 +211,20 @@ def test_the_name_and_the_root_element_choose_the_format(tmp_path):
         (tmp_path / name).write_text(text)
         with pytest.raises(ValueError, match=message):
             dynjit.load(tmp_path / name)
+
+
+def test_the_warnings_of_mujoco_become_the_models(tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    [warning] = dynjit.from_string('<mujoco><custom><numeric name="n" data="nan"/></custom></mujoco>').warnings
+    assert "NaN" in warning
+    assert (list(tmp_path.iterdir()), tuple(capfd.readouterr()), mujoco.get_mju_user_warning()) == ([], ("", ""), None)
+
+
+def test_the_cpp_header_lists_every_enum_value_that_the_reader_asks_for():
+    """One that it left out would pass for a value that this release of MuJoCo lacks."""
+    reader = "".join(file.read_text() for file in (ROOT / "lib/model/mujoco").glob("*pp"))
+    listed = re.findall(r"X\(mjt\w+, (\w+)\)", (ROOT / "include/dynjit/mujoco.hpp").read_text())
+    assert set(re.findall(r'"(mj[A-Z]+_\w+)"', reader)) == set(listed)
 
 
 def test_from_mujoco_takes_a_checked_copy():

@@ -171,6 +171,8 @@ CHANGE_ALL_DYNAMICS = {
     "polynomial damping.*tendon 't'": fixed('damping="1 2"'),
     "polynomial damping.*actuator": actuator('<motor joint="j" damping="0 1"/>'),
     "springyield": arm(joint='stiffness="1" springyield="1"'),
+    "yields.*tendon 't'": fixed('stiffness="1" springyield="1"'),
+    "armature.*tendon 't'": fixed("", '<actuator><motor tendon="t" armature="1"/></actuator>'),
     "tendon armature": fixed('armature="1"'),
     "spatial tendon's stiffness": spatial('stiffness="1"'),
 }
@@ -193,6 +195,7 @@ CHANGE_SIMULATION = {
     "spatial tendon that exerts": spatial("", ON_TENDON),
     "actuatorfrcrange": fixed('actuatorfrcrange="-1 1" actuatorfrclimited="true"', ON_TENDON),
     "adhesion.*geom 'g'": arm(geom='adhesion="1"'),
+    "adhesion is": arm('<contact><pair geom1="g" geom2="p" adhesion="1"/></contact>', '<geom name="p" size="1"/>'),
     "surfacevel": arm(geom='surfacevel="1 0 0 0 0 0"'),
     "mocap.*'hand'": arm(world='<body name="hand" mocap="true"><geom size="1"/></body>'),
     "integrator implicit": arm('<option integrator="implicit"/>'),

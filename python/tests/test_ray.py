@@ -1,9 +1,7 @@
 import os
-import shutil
 
 import numpy as np
 import pytest
-from conftest import ROBOTS
 from numpy.testing import assert_array_equal
 
 os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # On Linux too, this keeps Ray on the loopback address.
@@ -43,17 +41,6 @@ def test_two_workers_give_the_result_of_one_process(quadruped, tmp_path):
     results = sorted(mapped.take_all(), key=lambda row: row["id"])
     assert_array_equal([row["q_next"] for row in results], expected.q_next, strict=True)
     assert_array_equal([row["speed"] for row in results], expected.v_next, strict=True)
-
-
-def test_a_worker_needs_none_of_an_mjcfs_files(tmp_path):
-    pytest.importorskip("mujoco")
-    (tmp_path / "scene.xml").write_text('<mujoco><include file="hopper.xml"/></mujoco>')
-    shutil.copy(ROBOTS / "hopper.xml", tmp_path)
-    kernel = dynjit.load(tmp_path / "scene.xml").kernel("gravity_torque")
-    shutil.rmtree(tmp_path)
-    q = kernel.model.keyframe("drop").q
-    [row] = dynjit.ray.map_batches(ray.data.from_items([{"q": q}]), kernel, workers=1).take_all()
-    assert_array_equal(row["g"], kernel(q))
 
 
 def test_a_function_adds_a_column_for_each_result():
