@@ -32,6 +32,7 @@ class Detection {
   Detection(const Plant& plant, const Posture& posture, const Values& v)
       : plant_(plant), scene_(plant.scene()), posture_(posture), v_(v) {
     for (const model::Geom& geom : scene_.geoms) {
+      enter_limb_of(geom.body);
       solids_.push_back({posture.pose_of({.body = geom.body, .placement = geom.placement}),
                          {geom.size[0], geom.size[1], geom.size[2]}});
     }
@@ -49,16 +50,20 @@ class Detection {
     if (!fit_unrolled(unrolled)) keep_unrolled([](const model::Pair&) { return false; });
 
     for (const model::Pair& pair : unrolled) {
+      enter_limb_of(std::max(scene_.geoms[pair.first].body, scene_.geoms[pair.second].body));
       const PairTerms terms(plant_, pair);
       for (const Touch<Traced>& touch : points_of(pair))
-        found_.constraints.unrolled.push_back(contact_constraint(plant_, posture_, v_, touch, terms, pair.dimension));
+        found_.constraints.add_unrolled(contact_constraint(plant_, posture_, v_, touch, terms, pair.dimension));
     }
+    enter_limb_of(kWorld);
     if (!listed_.empty()) list_contacts();
     return std::move(found_);
   }
 
  private:
   using Kind = std::pair<Shape, Shape>;
+
+  void enter_limb_of(int body) const { ir::enter_strand<Traced>(body == kWorld ? 0 : plant_.skeleton().bodies[body].limb); }
 
   Kind kind_of(const model::Pair& pair) const {
     return {scene_.geoms[pair.first].shape, scene_.geoms[pair.second].shape};
@@ -81,7 +86,6 @@ class Detection {
       points += point_count(pair);
       columns += point_count(pair) * coordinates_between(plant_.skeleton(), pair).size();
     }
-    if (std::getenv("COLS")) printf("cols %zu points %zu\n", columns, points);
     return columns <= kMostUnrolledColumns && std::cmp_less_equal(points, plant_.options().max_contacts);
   }
 

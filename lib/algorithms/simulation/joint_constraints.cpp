@@ -1,5 +1,7 @@
 #include "algorithms/simulation/joint_constraints.hpp"
 
+#include "algorithms/parts/sparsity.hpp"
+
 namespace dynjit::algo::simulation {
 namespace {
 
@@ -13,25 +15,35 @@ struct MovingFrame {
 
 class JointConstraints {
  public:
-  JointConstraints(const Plant& plant, const Posture& posture, const Values& q, const Values& v)
-      : plant_(plant), scene_(plant.scene()), posture_(posture), q_(q), v_(v), nv_(plant.robot.nv()) {}
+  JointConstraints(const Plant& plant, const Posture& posture, const Values& q, const Values& v, ir::List<Constraint>& list)
+      : plant_(plant), scene_(plant.scene()), posture_(posture), q_(q), v_(v), nv_(plant.robot.nv()), list_(list) {}
 
-  std::vector<Constraint> all() && {
-    for (const model::Limit& limit : scene_.limits) add_limit(limit);
+  void add_all() {
+    const std::vector<int> limbs = Sparsity::of_mass_matrix(plant_.skeleton()).limb;
+    const auto enter_limb_of = [&](const model::Tendon& tendon) {
+      ir::enter_strand<Traced>(tendon.size() == 1 ? limbs[tendon[0].v_index] : 0);
+    };
+    for (const model::Limit& limit : scene_.limits) {
+      enter_limb_of(limit.length);
+      add_limit(limit);
+    }
+    for (int k = 0; k < std::ssize(scene_.friction_losses); ++k) {
+      enter_limb_of(scene_.friction_losses[k].length);
+      add_friction_loss(k);
+    }
+    ir::enter_strand<Traced>(0);
     for (const model::BallLimit& limit : scene_.ball_limits) add_ball_limit(limit);
-    for (int k = 0; k < std::ssize(scene_.friction_losses); ++k) add_friction_loss(k);
     for (const model::Coupling& coupling : scene_.couplings) add_coupling(coupling);
     for (const model::Attachment& attachment : scene_.attachments) add_attachment(attachment);
-    return std::move(constraints_);
   }
 
  private:
   /// Rows that a spring and a damper pull toward no error. `size` is that of the whole error.
-  Constraint& add(Law::Kind kind, const std::vector<Values>& rows, const Values& errors, Traced size,
-                  const model::Softness& softness, const std::vector<double>& mobilities) {
+  Constraint soft(Law::Kind kind, const std::vector<Values>& rows, const Values& errors, Traced size,
+                  const model::Softness& softness, const std::vector<double>& mobilities) const {
     const Compliance compliance(softness, scene_);
     const auto [weight, stiffness] = compliance.at(size);
-    Constraint& constraint = constraints_.emplace_back(rows);
+    Constraint constraint(rows);
     constraint.reference = add_scaled(scaled(-compliance.damping, constraint.rates(v_)), -stiffness, errors);
     constraint.law.kind = kind;
     for (const double mobility : mobilities) constraint.law.weights.push_back(weight / usable_mobility(mobility));
@@ -42,8 +54,9 @@ class JointConstraints {
   /// It pushes while the clearance is negative.
   void add_stop(const Values& row, Traced clearance, const model::Softness& softness, double mobility) {
     const Traced error = min(clearance, 0);
-    Traced& weight = add(Law::Kind::one_sided, {row}, {error}, -error, softness, {mobility}).law.weights[0];
-    weight = select(clearance < 0, weight, 0);
+    Constraint stop = soft(Law::Kind::one_sided, {row}, {error}, -error, softness, {mobility});
+    stop.law.weights[0] = select(clearance < 0, stop.law.weights[0], 0);
+    list_.add_unrolled(std::move(stop));
   }
 
   void add_limit(const model::Limit& limit) {
@@ -75,7 +88,9 @@ class JointConstraints {
     const Traced loss = index < nv_ ? plant_.friction_loss[index] : friction.loss;
     if (ir::is_folded_zero(loss)) return;
     const Values arms = moment_arms(friction.length, nv_);
-    add(Law::Kind::bounded, {arms}, {0}, 0, friction.softness, {friction.mobility}).law.limit = max(loss, 0);
+    Constraint constraint = soft(Law::Kind::bounded, {arms}, {0}, 0, friction.softness, {friction.mobility});
+    constraint.law.limit = select(loss < 0, 0, loss);
+    list_.add_unrolled(std::move(constraint));
   }
 
   void add_coupling(const model::Coupling& coupling) {
@@ -87,7 +102,7 @@ class JointConstraints {
     }
     const Traced error = length_of(coupling.follower, q_) - coupling.follower_rest - wanted;
     const Values row = add_scaled(moment_arms(coupling.follower, nv_), -slope, moment_arms(coupling.leader, nv_));
-    add(Law::Kind::equality, {row}, {error}, abs(error), coupling.softness, {coupling.mobility});
+    list_.add_unrolled(soft(Law::Kind::equality, {row}, {error}, abs(error), coupling.softness, {coupling.mobility}));
   }
 
   MovingFrame moving_frame(const model::Frame& frame) const {
@@ -130,8 +145,9 @@ class JointConstraints {
       mobilities[i] = i < 3 ? attachment.mobility.linear : attachment.mobility.angular;
     }
     const Traced size = length_from_square(inner_product(errors, errors));
-    Constraint& constraint = add(Law::Kind::equality, rows, errors, size, attachment.softness, mobilities);
+    Constraint constraint = soft(Law::Kind::equality, rows, errors, size, attachment.softness, mobilities);
     for (int i = 0; i < count; ++i) constraint.reference[i] -= drift[i];
+    list_.add_unrolled(std::move(constraint));
   }
 
   const Plant& plant_;
@@ -139,14 +155,13 @@ class JointConstraints {
   const Posture& posture_;
   const Values &q_, &v_;
   int nv_;
-  std::vector<Constraint> constraints_;
+  ir::List<Constraint>& list_;
 };
 
 }  // namespace
 
-std::vector<Constraint> joint_constraints(const Plant& plant, const Posture& posture, const Values& q,
-                                          const Values& v) {
-  return JointConstraints(plant, posture, q, v).all();
+void add_joint_constraints(const Plant& plant, const Posture& posture, const Values& q, const Values& v, ir::List<Constraint>& constraints) {
+  JointConstraints(plant, posture, q, v, constraints).add_all();
 }
 
 }  // namespace dynjit::algo::simulation

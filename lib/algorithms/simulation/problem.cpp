@@ -42,8 +42,8 @@ Problem::Problem(const Plant& plant, const Values& q, const Values& v, const Val
   Contacts contacts = find_contacts(plant, posture, v);
   all_contacts_fit = contacts.all_fit;
   constraints = std::move(contacts.constraints);
-  std::ranges::move(joint_constraints(plant, posture, q, v), std::back_inserter(constraints.unrolled));
-  for (const Constraint& constraint : constraints.unrolled) contacts.couplings.push_back(constraint.coordinates);
+  add_joint_constraints(plant, posture, q, v, constraints);
+  constraints.for_each_unrolled({}, [&](const Constraint& each) { contacts.couplings.push_back(each.coordinates); });
   sparsity = Sparsity::of_mass_matrix(plant.skeleton(), contacts.couplings);
 }
 

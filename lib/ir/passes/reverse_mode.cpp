@@ -53,6 +53,8 @@ class Reversal : public Replay {
   }
 
  private:
+  static constexpr int kFewestColumnsToTape = 16;
+
   struct Tape {
     TableId table = kNoTable;
     Value turns_taken;  ///< The carry that counts them, in a guarded scan.
@@ -90,26 +92,31 @@ class Reversal : public Replay {
   /// A body that is replayed for its sweep has already written the tables that outlive it.
   void replay_action(const Action& action) override {
     const auto depth = [&](RegionId id) { return source_.regions[id].depth; };
-    if (action.kind == Action::Kind::product) return replay_product(action);
+    if (is_worth_taping(action)) return replay_with_tape(action);
     if (!action.changes_table() || depth(source_.tables[action.table].home) >= depth(swept_))
       Replay::replay_action(action);
   }
 
-  /// The one kind of work that is taped and not done again: a long product costs far more than keeping its result.
-  void replay_product(const Action& action) {
-    constexpr int kFewestColumnsToTape = 16;
+  /// The only work that is taped and not done again, since it costs far more than keeping its results: a long product,
+  /// and a call with a rule of its own, which is usually a solver.
+  static bool is_worth_taping(const Action& action) {
+    if (action.kind == Action::Kind::product) return action.grid.columns >= kFewestColumnsToTape;
+    return action.kind == Action::Kind::call && std::ranges::none_of(action.callee->outputs, &Port::is_table);
+  }
+
+  void replay_with_tape(const Action& action) {
     const RegionId region = source_.nodes[action.node].region;
     const Region& scan = source_.regions[region];
     const auto outcomes = layers_[0].values.begin() + action.outcome(0).node();
     const auto row_in = [&](TableId tape) { return Address{tape, value(Value(scan.turn)), action.outcomes}; };
-    if (const auto tape = product_tapes_.find(action.node); tape != product_tapes_.end() && region == swept_) {
+    if (const auto tape = result_tapes_.find(action.node); tape != result_tapes_.end() && region == swept_) {
       std::ranges::copy(graph_.read(row_in(tape->second), action.outcomes), outcomes);
       return;
     }
     Replay::replay_action(action);
-    if (region == kTop || !is_being_taped(scan) || action.grid.columns < kFewestColumnsToTape) return;
+    if (region == kTop || !is_being_taped(scan)) return;
     if (counts_[scan.turns] * action.outcomes > Graph::kMaxTableValues / kFewestColumnsToTape) return;
-    const TableId tape = product_tapes_[action.node] = add_tape(scan, action.outcomes);
+    const TableId tape = result_tapes_[action.node] = add_tape(scan, action.outcomes);
     graph_.write(row_in(tape), {outcomes, outcomes + action.outcomes});
   }
 
@@ -332,7 +339,7 @@ class Reversal : public Replay {
   const Activity active_;
   std::vector<Tape> tapes_;              ///< By region.
   std::vector<TableId> adjoint_tables_;  ///< By table.
-  std::map<NodeId, TableId> product_tapes_;
+  std::map<NodeId, TableId> result_tapes_;
   RegionId swept_ = kTop;  ///< The region whose replay for its sweep is the latest.
 };
 

@@ -36,6 +36,29 @@ std::vector<Value> RowLookup::at(Traced index) const {
   return row;
 }
 
+void add_in_strands(const std::vector<Strand>& strands, const Variables& sums, const std::function<void(Strand)>& add) {
+  Graph& graph = Recording::graph();
+  std::vector<Value> totals = sums.get();
+  std::vector<int> contributors(totals.size());
+  std::vector<std::vector<Value>> parts;
+  for (const Strand strand : strands) {
+    graph.enter(strand);
+    sums.set(std::vector<Value>(totals.size()));
+    add(strand);
+    parts.push_back(sums.get());
+    for (std::size_t i = 0; i < totals.size(); ++i) contributors[i] += parts.back()[i] == kZero ? 0 : 1;
+  }
+  for (const bool is_common : {false, true}) {
+    for (std::size_t k = 0; k < strands.size(); ++k) {
+      graph.enter(is_common ? 0 : strands[k]);
+      for (std::size_t i = 0; i < totals.size(); ++i) {
+        if ((contributors[i] > 1) == is_common) totals[i] = graph.add(totals[i], parts[k][i]);
+      }
+    }
+  }
+  sums.set(totals);
+}
+
 TurnRows::TurnRows(Count most_turns, std::vector<Value> row) : like_(std::move(row)) {
   Graph& graph = Recording::graph();
   const RegionId loop = graph.open_region();

@@ -90,11 +90,16 @@ class Pile {
   TableId table_;
 };
 
+/// Runs `add(strand)` in each of the strands, where it may only add to `sums`. Each adds up its own part, so that none
+/// waits for another.
+void add_in_strands(const std::vector<Strand>& strands, const Variables& sums, const std::function<void(Strand)>& add);
+
 /// Some records that every sample has, whose code is unrolled, and then as many more as each sample has, in a loop.
 template <class Record>
 class List {
  public:
-  std::vector<Record> unrolled;
+  /// Work on the record stays in the strand in which it was added.
+  void add_unrolled(Record record) { unrolled_[Recording::graph().strand].push_back(std::move(record)); }
 
   /// Gives the list its loop, in which `make(turn)` gives each record and may change `state`.
   template <class Make>
@@ -107,20 +112,30 @@ class List {
     });
   }
 
-  /// `visit` may change only `state`.
+  /// `visit` may only add to `sums`.
   template <class Visit>
-  void for_each(const Variables& state, Visit visit) const {
-    for (const Record& record : unrolled) visit(record);
-    if (capacity_ > 0) repeat(count_, capacity_, state, [&](Traced turn) { visit(at(turn)); });
+  void for_each(const Variables& sums, Visit visit) const {
+    for_each_unrolled(sums, visit);
+    if (capacity_ > 0) repeat(count_, capacity_, sums, [&](Traced turn) { visit(at(turn)); });
   }
 
   /// The same, and a list of what it returns.
   template <class Visit>
-  auto map(const Variables& state, Visit visit) const {
+  auto map(const Variables& sums, Visit visit) const {
     List<decltype(visit(like_))> results;
-    for (const Record& record : unrolled) results.unrolled.push_back(visit(record));
-    if (capacity_ > 0) results.tabulate(count_, capacity_, state, [&](Traced turn) { return visit(at(turn)); });
+    for_each_unrolled(sums, [&](const Record& record) { results.add_unrolled(visit(record)); });
+    if (capacity_ > 0) results.tabulate(count_, capacity_, sums, [&](Traced turn) { return visit(at(turn)); });
     return results;
+  }
+
+  template <class Visit>
+  void for_each_unrolled(const Variables& sums, Visit visit) const {
+    std::vector<Strand> strands;
+    strands.reserve(unrolled_.size());
+    for (const auto& group : unrolled_) strands.push_back(group.first);
+    add_in_strands(strands, sums, [&](Strand strand) {
+      for (const Record& record : unrolled_.at(strand)) visit(record);
+    });
   }
 
  private:
@@ -130,6 +145,7 @@ class List {
     return record;
   }
 
+  std::map<Strand, std::vector<Record>> unrolled_;
   Traced count_;
   Count capacity_ = 0;
   Record like_;
