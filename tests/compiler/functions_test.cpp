@@ -41,9 +41,9 @@ struct CodeSize {
 CodeSize code_of(const Source& source, ir::TraceOptions tracing) {
   CodeSize size;
   const ir::Schedule schedule = ir::make_schedule(source.program(tracing), {});
-  for_each_block(schedule, [&](const ir::Block& block) {
-    size.written += block.length();
-    size.executed += block.length() * std::max(block.rows, 1);
+  for_each_listing(schedule, [&](const ir::Listing& listing) {
+    size.written += listing.length();
+    size.executed += listing.length() * std::max(listing.rows, 1);
   });
   return size;
 }

@@ -139,8 +139,8 @@ std::vector<int> loop_rows(ir::Program program) {
   ir::optimise(program);
   const ir::Schedule schedule = ir::make_schedule(program, {});
   std::vector<int> rows;
-  for_each_block(schedule, [&](const ir::Block& block) {
-    if (block.is_loop()) rows.push_back(block.rows);
+  for_each_listing(schedule, [&](const ir::Listing& listing) {
+    if (listing.is_loop()) rows.push_back(listing.rows);
   });
   return rows;
 }

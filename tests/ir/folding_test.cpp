@@ -87,7 +87,7 @@ TEST_CASE("a loop's code does not grow with its rows") {
   const auto code_size = [](int rows) {
     const ir::Schedule schedule = schedule_of(pipeline(3, rows));
     std::int64_t size = 0;
-    for_each_block(schedule, [&](const ir::Block& block) { size += block.is_loop() ? block.length() : 0; });
+    for_each_listing(schedule, [&](const ir::Listing& listing) { size += listing.is_loop() ? listing.length() : 0; });
     return size;
   };
   CHECK(code_size(8) > 0);

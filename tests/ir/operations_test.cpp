@@ -253,8 +253,8 @@ TEST_CASE("tanh takes 15 instructions in f32") {
   ir::optimise(program);
   const ir::Schedule schedule = ir::make_schedule(program, {});
   std::int64_t count = 0;
-  for_each_block(schedule, [&](const ir::Block& block) {
-    count += std::ranges::count_if(block.code, &ir::Instruction::is_arithmetic);
+  for_each_listing(schedule, [&](const ir::Listing& listing) {
+    count += std::ranges::count_if(listing.code, &ir::Instruction::is_arithmetic);
   });
   CHECK(count == 15);
 }
@@ -296,7 +296,7 @@ TEST_CASE("a tie shares the derivative, and a side that is not taken gives none"
   CHECK(choose(Dual(0), Dual(kNan, kNan), Dual(1, 4)).rate == 4);
 }
 
-TEST_CASE("limbs that use every operation share one block, and keep their bits") {
+TEST_CASE("limbs that use every operation share one listing, and keep their bits") {
   constexpr int kCopies = 4;
   const std::vector<Op> ops = traceable();
   const auto body = [=]<class T>(const Inputs<T>& in, std::int64_t) {
@@ -319,7 +319,7 @@ TEST_CASE("limbs that use every operation share one block, and keep their bits")
     ir::optimise(program);
     const ir::Schedule schedule = cuda::cooperative_schedule(program, dtype);
     int members = 0;
-    for_each_block(schedule, [&](const ir::Block& block) { members = std::max(members, block.members); });
+    for_each_listing(schedule, [&](const ir::Listing& listing) { members = std::max(members, listing.members); });
     CHECK(members == kCopies);
 
     Arrays in = function.random_inputs({37});

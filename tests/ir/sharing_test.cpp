@@ -1,4 +1,4 @@
-// Like blocks share their code and lone tasks are split, and neither changes a bit.
+// Like listings share their code and lone tasks are split, and neither changes a bit.
 #include <cstring>
 #include <random>
 
@@ -92,7 +92,7 @@ ir::Schedule side_by_side(const Function& function) {
 int most_members(const Function& function) {
   int most = 0;
   const ir::Schedule schedule = side_by_side(function);
-  for_each_block(schedule, [&](const ir::Block& block) { most = std::max(most, block.members); });
+  for_each_listing(schedule, [&](const ir::Listing& listing) { most = std::max(most, listing.members); });
   return most;
 }
 
@@ -118,7 +118,7 @@ void check_bits_of_blocks(const Function& function, Dtype dtype) {
   CHECK(std::memcmp(together.data(), alone.data(), alone.size() * sizeof(double)) == 0);
 }
 
-TEST_CASE("limbs that differ in constants and signs share one block, and keep their bits") {
+TEST_CASE("limbs that differ in constants and signs share one listing, and keep their bits") {
   const EmulatedGpu gpu;
   for (std::uint64_t seed = 0; seed < 4; ++seed) {
     CAPTURE(seed);
@@ -128,19 +128,19 @@ TEST_CASE("limbs that differ in constants and signs share one block, and keep th
   }
 }
 
-TEST_CASE("mirrored constants cost a shared block nothing but their loads") {
-  const auto only_block = [](Differences differences) {
+TEST_CASE("mirrored constants cost a shared listing nothing but their loads") {
+  const auto only_listing = [](Differences differences) {
     return phases_of(side_by_side(limbs(0, differences))).at(0).at(0);
   };
-  const ir::Block mirrored = only_block({.own_constants = 6});
+  const ir::Listing mirrored = only_listing({.own_constants = 6});
   const auto is_arithmetic = [](const ir::Instruction& step) { return step.is_arithmetic(); };
   ir::Program program = limbs(0, {.own_constants = 6}).record();
   ir::optimise(program);
-  const ir::Block apart = phases_of(cuda::per_thread_schedule(program, Dtype::f32)).at(0).at(0);
+  const ir::Listing apart = phases_of(cuda::per_thread_schedule(program, Dtype::f32)).at(0).at(0);
   CHECK(kLimbs * std::ranges::count_if(mirrored.code, is_arithmetic) <=
         std::ranges::count_if(apart.code, is_arithmetic));
   CHECK_FALSE(mirrored.numbers.empty());
-  CHECK(only_block({}).numbers.empty());
+  CHECK(only_listing({}).numbers.empty());
 }
 
 TEST_CASE("a limb stays apart where it does other work, or where sharing would cost too much") {

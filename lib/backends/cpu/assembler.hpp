@@ -44,8 +44,8 @@ class Assembler {
 
   virtual SegmentFunction begin_function() = 0;
   virtual void end_function() = 0;
-  virtual void begin_loop(const ir::Block& loop) = 0;
-  virtual void end_loop(const ir::Block& loop) = 0;
+  virtual void begin_loop(const ir::Listing& loop) = 0;
+  virtual void end_loop(const ir::Listing& loop) = 0;
 
   virtual void move(int destination, const Source& source) = 0;
   virtual void store(Slot destination, int reg) = 0;

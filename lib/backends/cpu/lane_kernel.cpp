@@ -4,7 +4,7 @@
 #include <numeric>
 #include <utility>
 
-#include "backends/cpu/block_compiler.hpp"
+#include "backends/cpu/listing_compiler.hpp"
 #include "backends/cpu/work.hpp"
 
 namespace dynjit::cpu {
@@ -37,7 +37,7 @@ ScratchMap map_scratch(const ir::Schedule& schedule, Lanes lanes) {
 std::size_t most_instructions(const ir::Schedule& schedule) {
   constexpr std::size_t kForEntryAndExit = 4;
   std::size_t count = kForEntryAndExit;
-  for_each_block(schedule, [&](const ir::Block& block) { count += block.code.size() + kForEntryAndExit; });
+  for_each_listing(schedule, [&](const ir::Listing& listing) { count += listing.code.size() + kForEntryAndExit; });
   return count;
 }
 
@@ -113,13 +113,13 @@ class LaneKernel::Builder {
   }
 
   void compile(const ir::Phase& phase) {
-    for (const ir::Block& block : phase) {
+    for (const ir::Listing& listing : phase) {
       throw_if_interrupted();
-      prefetcher.begin_block(block);
-      if (block.is_loop()) code_.begin_loop(block);
-      spill_slots = std::max(spill_slots, compile_block(block, map_, lanes_.registers, code_, prefetcher));
+      prefetcher.begin_listing(listing);
+      if (listing.is_loop()) code_.begin_loop(listing);
+      spill_slots = std::max(spill_slots, compile_listing(listing, map_, lanes_.registers, code_, prefetcher));
       prefetcher.end_pass();
-      if (block.is_loop()) code_.end_loop(block);
+      if (listing.is_loop()) code_.end_loop(listing);
     }
   }
 

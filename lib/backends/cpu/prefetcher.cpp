@@ -15,16 +15,16 @@ Prefetcher::Prefetcher(const ir::Schedule& schedule, Lanes lanes, int pointers, 
     outputs_.push_back({schedule.arrays[array].width * lanes.slot_bytes() / kLineBytes});
     lines += outputs_.back().lines;
   }
-  for_each_block(schedule, [&](const ir::Block& block) {
+  for_each_listing(schedule, [&](const ir::Listing& listing) {
     const auto is_work = [](const ir::Instruction& instruction) { return !instruction.is_source(); };
-    instructions += std::ranges::count_if(block.code, is_work) * std::max(block.rows, 1);
+    instructions += std::ranges::count_if(listing.code, is_work) * std::max(listing.rows, 1);
   });
   if (lines < kFewestLines || lines > kMostLines || instructions < kFewestInstructionsForALine * lines) return;
   lines_per_instruction_ = static_cast<double>(lines) / static_cast<double>(instructions);
 }
 
-void Prefetcher::begin_block(const ir::Block& block) {
-  rows_ = std::max(block.rows, 1);
+void Prefetcher::begin_listing(const ir::Listing& listing) {
+  rows_ = std::max(listing.rows, 1);
   if (is_active()) aim_at_largest_rest();
 }
 

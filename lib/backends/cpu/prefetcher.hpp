@@ -15,7 +15,7 @@ class Prefetcher {
   bool is_active() const { return lines_per_instruction_ > 0; }
 
   /// Goes before the loop's own start, and `end_pass` before its end.
-  void begin_block(const ir::Block& block);
+  void begin_listing(const ir::Listing& listing);
   void after_instruction();
   void end_pass();
 
@@ -33,7 +33,7 @@ class Prefetcher {
   double lines_per_instruction_ = 0;
   double due_ = 0;
   Output* aim_ = nullptr;
-  int rows_ = 1;       ///< Of the current block; each prefetch in it covers this many lines.
+  int rows_ = 1;       ///< Of the current listing; each prefetch in it covers this many lines.
   int since_aim_ = 0;  ///< Lines in this pass.
 };
 

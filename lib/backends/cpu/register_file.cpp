@@ -4,28 +4,28 @@
 
 namespace dynjit::cpu {
 
-RegisterFile::RegisterFile(const ir::Block& block, int registers)
-    : block_(block),
-      cursor_(block.code.size(), 1),
-      register_of_(block.code.size(), kNone),
+RegisterFile::RegisterFile(const ir::Listing& listing, int registers)
+    : listing_(listing),
+      cursor_(listing.code.size(), 1),
+      register_of_(listing.code.size(), kNone),
       value_in_(registers, kNone),
-      saved_(block.code.size()) {
-  for (const ir::Instruction& instruction : block.code) {
+      saved_(listing.code.size()) {
+  for (const ir::Instruction& instruction : listing.code) {
     for (const ir::Value operand : instruction.operands()) ++cursor_[operand.node()];
   }
   std::partial_sum(cursor_.begin(), cursor_.end(), cursor_.begin());
   uses_.assign(cursor_.back(), kNever);
   for (int& cursor : cursor_) --cursor;
-  for (int user = static_cast<int>(block.code.size()); user-- > 0;) {
-    for (const ir::Value operand : block.code[user].operands()) uses_[--cursor_[operand.node()]] = user;
-    saved_[user] = block.code[user].is_source();
+  for (int user = static_cast<int>(listing.code.size()); user-- > 0;) {
+    for (const ir::Value operand : listing.code[user].operands()) uses_[--cursor_[operand.node()]] = user;
+    saved_[user] = listing.code[user].is_source();
   }
 }
 
 void RegisterFile::enter(int instruction) {
   now_ = instruction;
   locked_ = 0;
-  for (const ir::Value operand : block_.code[instruction].operands()) {
+  for (const ir::Value operand : listing_.code[instruction].operands()) {
     ++cursor_[operand.node()];
     if (register_of(operand.node()) != kNone) lock(register_of(operand.node()));
   }

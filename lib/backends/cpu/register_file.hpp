@@ -1,4 +1,4 @@
-// Which value of a block is in which vector register.
+// Which value of a listing is in which vector register.
 #pragma once
 
 #include <limits>
@@ -12,7 +12,7 @@ class RegisterFile {
   static constexpr int kNone = -1;
   static constexpr int kNever = std::numeric_limits<int>::max();
 
-  RegisterFile(const ir::Block& block, int registers);
+  RegisterFile(const ir::Listing& listing, int registers);
 
   /// Moves on to an instruction. Its operands' uses there count as past, and their registers cannot be chosen.
   void enter(int instruction);
@@ -33,7 +33,7 @@ class RegisterFile {
   void release(int reg);
 
  private:
-  const ir::Block& block_;
+  const ir::Listing& listing_;
   std::vector<int> uses_;    ///< Each value's users in order, then kNever.
   std::vector<int> cursor_;  ///< By value, into `uses_`.
   std::vector<int> register_of_;

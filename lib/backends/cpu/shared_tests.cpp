@@ -14,23 +14,23 @@ constexpr int kFewestSharedSelects = 8;
 
 // With fails = t < 0 ? 1 : -1, each t < 0 ? a : b becomes fails < 0 ? b : a. That order lets the blend take b, which
 // for a carry is its old value, straight from memory.
-std::optional<ir::Block> with_shared_tests(const ir::Block& block) {
+std::optional<ir::Listing> with_shared_tests(const ir::Listing& listing) {
   std::unordered_map<ir::NodeId, int> selects;
-  for (const ir::Instruction& instruction : block.code) {
+  for (const ir::Instruction& instruction : listing.code) {
     if (instruction.op == Opcode::select) ++selects[instruction.arguments[0].node()];
   }
   std::erase_if(selects, [](const auto& test) { return test.second < kFewestSharedSelects; });
   if (selects.empty()) return std::nullopt;
 
-  ir::Block shared{{}, block.rows, block.columns};
+  ir::Listing shared{{}, listing.rows, listing.columns};
   const auto append = [&](const ir::Instruction& instruction) {
     shared.code.push_back(instruction);
     return Value(shared.code.size() - 1);
   };
   std::vector<Value> moved;
-  moved.reserve(block.code.size());
+  moved.reserve(listing.code.size());
   std::unordered_map<ir::NodeId, Value> failures;
-  for (ir::Instruction instruction : block.code) {
+  for (ir::Instruction instruction : listing.code) {
     auto& [test, a, b] = instruction.arguments;
     const bool is_shared = instruction.op == Opcode::select && selects.contains(test.node());
     for (Value& operand : std::span(instruction.arguments).first(operand_count(instruction.op)))
@@ -47,10 +47,10 @@ std::optional<ir::Block> with_shared_tests(const ir::Block& block) {
   return shared;
 }
 
-bool is_told_by_sign(const ir::Block& block, Value value) {
-  const ir::Instruction& maker = block.code[value.node()];
+bool is_told_by_sign(const ir::Listing& listing, Value value) {
+  const ir::Instruction& maker = listing.code[value.node()];
   return maker.op == Opcode::select && std::ranges::all_of(maker.operands().subspan(1), [&](Value side) {
-           const ir::Instruction& source = block.code[side.node()];
+           const ir::Instruction& source = listing.code[side.node()];
            return source.op == Opcode::constant && std::abs(source.constant) == 1;
          });
 }

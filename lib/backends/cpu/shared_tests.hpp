@@ -8,9 +8,9 @@
 namespace dynjit::cpu {
 
 /// Rewrites the selects on a test that many share, so that it is compared once. Nothing if there is no such test.
-std::optional<ir::Block> with_shared_tests(const ir::Block& block);
+std::optional<ir::Listing> with_shared_tests(const ir::Listing& listing);
 
 /// Whether the value is always 1 or -1, so that its sign bit tells whether it is negative.
-bool is_told_by_sign(const ir::Block& block, ir::Value value);
+bool is_told_by_sign(const ir::Listing& listing, ir::Value value);
 
 }  // namespace dynjit::cpu

@@ -13,7 +13,7 @@ std::int64_t work_of_a_pass(const ir::Schedule& schedule, const ir::Body& body) 
   for (const ir::Statement& statement : body.statements) {
     if (const auto* transfer = statement.as<ir::Transfer>()) work += transfer->work();
     if (const auto* phase = statement.as<ir::Phase>()) {
-      for (const ir::Block& block : *phase) work += block.length() * std::max(block.rows, 1);
+      for (const ir::Listing& listing : *phase) work += listing.length() * std::max(listing.rows, 1);
     }
   }
   return work;

@@ -32,19 +32,19 @@ int first_gap(std::span<const SlotSet> phases, int size, int start) {
   return start;
 }
 
-void merge_columns(Block& block) {
+void merge_columns(Listing& listing) {
   std::map<std::vector<int>, int> distinct;
-  for (Instruction& instruction : block.code) {
+  for (Instruction& instruction : listing.code) {
     Place& place = instruction.place;
     if (place.column == Place::kFixed) continue;
-    std::vector<int>& entries = block.columns[place.column];
+    std::vector<int>& entries = listing.columns[place.column];
     place.offset = std::numeric_limits<int>::max();
     for (const int entry : entries) place.offset = entry == kNoStore ? place.offset : std::min(place.offset, entry);
     for (int& entry : entries) entry -= entry == kNoStore ? 0 : place.offset;
     place.column = distinct.try_emplace(std::move(entries), distinct.size()).first->second;
   }
-  block.columns.resize(distinct.size());
-  for (const auto& [entries, column] : distinct) block.columns[column] = entries;
+  listing.columns.resize(distinct.size());
+  for (const auto& [entries, column] : distinct) listing.columns[column] = entries;
 }
 
 }  // namespace
@@ -57,16 +57,16 @@ int Arena::reserve(int size) {
 }
 
 void Arena::allocate(Schedule& schedule) {
-  for_each_block(schedule, [&](const Block& block) { line_up_members(block); });
+  for_each_listing(schedule, [&](const Listing& listing) { line_up_members(listing); });
   measure_lifetimes(schedule, schedule.top);
   schedule.slots = pack(now_);
   const auto renumber = [&](int& slot, int = 0) {
     const Cell& cell = cells_[cell_of_slot_[slot]];
     slot += cell.slot - cell.provisional + (cell.host < 0 ? 0 : cells_[cell.host].slot);
   };
-  for_each_block(schedule, [&](Block& block) {
-    for_each_slot(block, renumber);
-    merge_columns(block);
+  for_each_listing(schedule, [&](Listing& listing) {
+    for_each_slot(listing, renumber);
+    merge_columns(listing);
   });
   for_each<Transfer>(schedule.top, [&](Transfer& transfer) { for_each_slot_of(transfer, renumber); });
   for_each<Repeat>(schedule.top, [&](Repeat& repeat) {
@@ -85,15 +85,16 @@ Arena::Cell& Arena::cell_at(int provisional) {
   return cell.host < 0 ? cell : cells_[cell.host];
 }
 
-/// If each member's slot lies a fixed step after the last one's, a few columns address all that the block touches.
-void Arena::line_up_members(const Block& block) {
-  if (block.members == 1) return;
-  const int rows_each = block.rows / block.members;
-  for (const Instruction& instruction : block.code) {
+/// If each member's slot lies a fixed step after the last one's, a few columns address all that the listing touches.
+void Arena::line_up_members(const Listing& listing) {
+  if (listing.members == 1) return;
+  const int rows_each = listing.rows / listing.members;
+  for (const Instruction& instruction : listing.code) {
     if (instruction.place.array != Place::kArena || instruction.place.column == Place::kFixed) continue;
     for (int row = 0; row < rows_each; ++row) {
-      std::vector<int> slots(block.members);
-      for (int m = 0; m < block.members; ++m) slots[m] = block.columns[instruction.place.column][m * rows_each + row];
+      std::vector<int> slots(listing.members);
+      for (int m = 0; m < listing.members; ++m)
+        slots[m] = listing.columns[instruction.place.column][m * rows_each + row];
       join(slots);
     }
   }
@@ -143,7 +144,7 @@ void Arena::measure_lifetimes(const Schedule& schedule, const Body& body) {
     }
     if (const Transfer* transfer = statement.as<Transfer>()) for_each_slot_of(*transfer, visit);
     if (const Phase* phase = statement.as<Phase>()) {
-      for (const Block& block : *phase) for_each_slot(block, visit);
+      for (const Listing& listing : *phase) for_each_slot(listing, visit);
     }
     ++now_;
   }

@@ -1,4 +1,4 @@
-// Gives values that cross blocks their slots, by liveness.
+// Gives values that cross listings their slots, by liveness.
 #pragma once
 
 #include "ir/schedule/schedule.hpp"
@@ -12,7 +12,7 @@ class Arena {
   int reserve(int size);
 
   /// Renumbers the schedule's slots, so that cells which are never alive together share theirs, the most used come
-  /// first, and those that the members of a shared block use alike lie side by side. Then merges the columns of each
+  /// first, and those that the members of a shared listing use alike lie side by side. Then merges the columns of each
   /// loop that differ only by a constant.
   void allocate(Schedule& schedule);
 
@@ -28,7 +28,7 @@ class Arena {
   };
 
   Cell& cell_at(int provisional);
-  void line_up_members(const Block& block);
+  void line_up_members(const Listing& listing);
   void join(const std::vector<int>& slots);
   void touch(int slot, int times);
   void measure_lifetimes(const Schedule& schedule, const Body& body);

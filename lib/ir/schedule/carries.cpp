@@ -15,7 +15,7 @@ template <class Visit>
 void for_each_slot_in(const Statement& statement, const Visit& visit) {
   if (const Transfer* transfer = statement.as<Transfer>()) for_each_slot_of(*transfer, visit);
   if (const Phase* phase = statement.as<Phase>()) {
-    for (const Block& block : *phase) for_each_slot(block, visit);
+    for (const Listing& listing : *phase) for_each_slot(listing, visit);
   }
   if (const Repeat* repeat = statement.as<Repeat>()) {
     for (const Statement& inner : repeat->body.statements) for_each_slot_in(inner, visit);

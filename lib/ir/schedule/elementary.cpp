@@ -85,7 +85,7 @@ class Formula {
  public:
   using Term = std::variant<Value, double>;
 
-  explicit Formula(BlockWriter& writer) : precision(precision_of(writer.dtype())), writer_(writer) {}
+  explicit Formula(ListingWriter& writer) : precision(precision_of(writer.dtype())), writer_(writer) {}
 
   Value operator()(Opcode op, Term a, Term b = kZero, Term c = kZero) const {
     return writer_.compute(op, {value_of(a), value_of(b), value_of(c)});
@@ -113,11 +113,11 @@ class Formula {
     return std::holds_alternative<Value>(term) ? std::get<Value>(term) : writer_.constant(std::get<double>(term));
   }
 
-  BlockWriter& writer_;
+  ListingWriter& writer_;
 };
 
 /// As `word_of`.
-Value word(BlockWriter& writer, Value x) {
+Value word(ListingWriter& writer, Value x) {
   const Formula f(writer);
   if (const std::optional<double> number = writer.number(x)) {
     // f32 would round a large constant, so its bits go in two parts.
@@ -138,7 +138,7 @@ Value word(BlockWriter& writer, Value x) {
 
 /// With z = r^2 and |r| <= pi/2: sin r = r + r z P(z) and cos r = 1 + z Q(z).
 /// Whole turns are removed and the rest is halved to give r, so no quadrant has to be chosen.
-SineAndCosine sincos(BlockWriter& writer, Value angle) {
+SineAndCosine sincos(ListingWriter& writer, Value angle) {
   const Formula f(writer);
   const Value rounder = writer.constant(f.precision.rounder());
   const Value turns = f.add(f.fma(angle, 0.5 / std::numbers::pi, rounder), -rounder);
@@ -154,7 +154,7 @@ SineAndCosine sincos(BlockWriter& writer, Value angle) {
 
 /// With x = 2 n ln 2 + r and |r| <= ln 2: exp x = (1 + r + r^2 P(r)) 2^n 2^n.
 /// 2^n is always a normal number, so the last product overflows and underflows where it should.
-Value exp(BlockWriter& writer, Value x) {
+Value exp(ListingWriter& writer, Value x) {
   const Formula f(writer);
   const Precision& precision = f.precision;
   const Value bounded = f.clamp(x, precision.exp_reach);
@@ -168,7 +168,7 @@ Value exp(BlockWriter& writer, Value x) {
 
 /// With x = 2^n (1 + d), sqrt(1/2) <= 1 + d < sqrt(2), s = d / (2 + d) and z = s^2:
 /// log x = n ln 2 + 2 s + s z P(z), where 2 s = d - s d keeps the largest term exact.
-Value log(BlockWriter& writer, Value x) {
+Value log(ListingWriter& writer, Value x) {
   const Formula f(writer);
   const Precision& precision = f.precision;
   const double rounder = precision.exponent_rounder();
@@ -192,7 +192,7 @@ Value log(BlockWriter& writer, Value x) {
 
 /// With x = n ln 2 / 2 + r, s = 2^n and u = tanh r = r + r^3 P(r^2), the rule for the tanh of a sum gives
 /// tanh x = ((s + 1) u - (1 - s)) / ((s + 1) - (1 - s) u). That is u near 0, and it never passes 1.
-Value tanh(BlockWriter& writer, Value x) {
+Value tanh(ListingWriter& writer, Value x) {
   const Formula f(writer);
   const Precision& precision = f.precision;
   const Value bounded = f.clamp(x, precision.tanh_reach);
@@ -209,7 +209,7 @@ Value tanh(BlockWriter& writer, Value x) {
 }
 
 /// In the first octant, with t = y / x: atan t = t + t^3 P(t^2). Three reflections give the others.
-Value atan2(BlockWriter& writer, Value y, Value x) {
+Value atan2(ListingWriter& writer, Value y, Value x) {
   const Formula f(writer);
   const Value rise = f(Opcode::abs, y.magnitude());
   const Value run = f(Opcode::abs, x.magnitude());
@@ -229,7 +229,7 @@ Value atan2(BlockWriter& writer, Value y, Value x) {
   return f(Opcode::bit_or, in_half, f(Opcode::sign_bit, y));
 }
 
-Value extreme(BlockWriter& writer, Opcode pick, Value a, Value b) {
+Value extreme(ListingWriter& writer, Opcode pick, Value a, Value b) {
   const Formula f(writer);
   const auto is_never_nan = [&](Value x) { return !std::isnan(writer.number(x).value_or(NAN)); };
   if (is_never_nan(a)) return f(pick, a, b);
@@ -239,7 +239,7 @@ Value extreme(BlockWriter& writer, Opcode pick, Value a, Value b) {
   return f(Opcode::bit_or, first, f(pick, b, a));
 }
 
-RandomKeys random_keys(BlockWriter& writer, Value seed, Value counter) {
+RandomKeys random_keys(ListingWriter& writer, Value seed, Value counter) {
   const Formula f(writer);
   const auto mix = [&](Value a, Value b) { return f(Opcode::scramble, f(Opcode::add_words, a, b)); };
   const Value seed_word = word(writer, seed);
@@ -248,7 +248,7 @@ RandomKeys random_keys(BlockWriter& writer, Value seed, Value counter) {
   return {first, mix(first, seed_word)};
 }
 
-Value random_draw(BlockWriter& writer, RandomKeys keys, Value index) {
+Value random_draw(ListingWriter& writer, RandomKeys keys, Value index) {
   const Formula f(writer);
   const auto mix = [&](Value a, Value b) { return f(Opcode::scramble, f(Opcode::add_words, a, b)); };
   const Value hash = mix(mix(keys.first, word(writer, index)), keys.second);

@@ -1,4 +1,4 @@
-// Where the values that cross blocks and statements lie.
+// Where the values that cross listings and statements lie.
 #pragma once
 
 #include <map>

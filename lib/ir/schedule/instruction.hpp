@@ -1,4 +1,4 @@
-// What a block is made of: the few instructions that every back end has.
+// What a listing is made of: the few instructions that every back end has.
 #pragma once
 
 #include "ir/trace/graph.hpp"
@@ -8,7 +8,7 @@ namespace dynjit::ir {
 /// Where a value lies: at `offset`, plus the current row's entry of `column` inside a loop.
 struct Place {
   static constexpr int kArena = -1;
-  static constexpr int kNumbers = -2;  ///< The current row's entry of the block's `numbers[offset]`.
+  static constexpr int kNumbers = -2;  ///< The current row's entry of the listing's `numbers[offset]`.
   static constexpr int kFixed = -1;
 
   int array = kArena;
@@ -85,7 +85,7 @@ constexpr std::size_t operand_count(Opcode op) {
 }
 
 /// Operands name earlier instructions. Only the second of `add`, and the first and third of `fma`, can be negated.
-/// No block uses a load after it has stored to the same place, so a back end may delay or repeat a load.
+/// No listing uses a load after it has stored to the same place, so a back end may delay or repeat a load.
 struct Instruction {
   Opcode op = Opcode::constant;
   std::array<Value, 3> arguments;

@@ -12,18 +12,18 @@ std::uint64_t mixed(std::uint64_t hash, std::uint64_t word) {
   return hash ^ hash >> 31;
 }
 
-bool is_minus_one(const Block& block, Value value) {
-  const Instruction& source = block.code[value.node()];
+bool is_minus_one(const Listing& listing, Value value) {
+  const Instruction& source = listing.code[value.node()];
   return source.op == Opcode::constant && source.constant == -1 && !value.negated();
 }
 
-/// Undoes what BlockWriter does to the signs that a back end cannot absorb.
-Instruction with_signs_on_operands(const Block& block, Instruction instruction) {
+/// Undoes what ListingWriter does to the signs that a back end cannot absorb.
+Instruction with_signs_on_operands(const Listing& listing, Instruction instruction) {
   auto& [a, b, c] = instruction.arguments;
-  if (instruction.op == Opcode::fma && is_minus_one(block, b)) instruction = {Opcode::add, {-a, c}};
+  if (instruction.op == Opcode::fma && is_minus_one(listing, b)) instruction = {Opcode::add, {-a, c}};
   for (Value& operand : std::span(instruction.arguments).first(instruction.operands().size())) {
-    const Instruction& source = block.code[operand.node()];
-    if (source.op == Opcode::mul && is_minus_one(block, source.arguments[1])) {
+    const Instruction& source = listing.code[operand.node()];
+    if (source.op == Opcode::mul && is_minus_one(listing, source.arguments[1])) {
       operand = source.arguments[0].negated_if(!operand.negated());
     }
   }
@@ -32,7 +32,7 @@ Instruction with_signs_on_operands(const Block& block, Instruction instruction) 
 
 }  // namespace
 
-Outline::Outline(const Block& outlined) : block(&outlined), shape(outlined.rows) {
+Outline::Outline(const Listing& outlined) : listing(&outlined), shape(outlined.rows) {
   const auto by_shape = [&](NodeId id) { return std::pair(steps[id].shape, id); };
   for (const Instruction& given : outlined.code) {
     Step step{with_signs_on_operands(outlined, given)};

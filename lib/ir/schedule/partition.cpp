@@ -28,7 +28,7 @@ class Partitioner {
 
   std::vector<std::vector<Piece>> finish() {
     end_run();
-    // With like strands in one order throughout, the blocks that they share address their slots alike.
+    // With like strands in one order throughout, the listings that they share address their slots alike.
     for (std::vector<Piece>& phase : phases_) std::ranges::stable_sort(phase, {}, &Piece::strand);
     std::vector<std::vector<Piece>> phases;
     for (std::vector<Piece>& phase : phases_) {

@@ -6,7 +6,7 @@
 
 namespace dynjit::ir {
 
-/// The nodes of one future block.
+/// The nodes of one future listing.
 struct Piece {
   std::vector<NodeId> nodes;
   RegionId loop = kTop;  ///< kTop for a task.

@@ -39,7 +39,7 @@ std::vector<Strip> independent_strips(const std::vector<Step>& steps, const std:
   return strips;
 }
 
-std::vector<Strip> independent_strips(const Block& task) {
+std::vector<Strip> independent_strips(const Listing& task) {
   std::vector<NodeId> members;
   for (NodeId id = 0; id < task.code.size(); ++id) {
     if (!task.code[id].is_source()) members.push_back(id);
@@ -60,7 +60,7 @@ std::vector<std::uint32_t> operations_of(const Graph& graph, const Strip& strip)
 }
 
 /// The strip as code of its own, with each constant and load before its first use.
-std::vector<Instruction> code_of(const Block& task, const Strip& strip) {
+std::vector<Instruction> code_of(const Listing& task, const Strip& strip) {
   std::vector<Instruction> code(1);
   std::unordered_map<NodeId, NodeId> renumbered = {{0, 0}};
   for (const NodeId id : strip) {
@@ -88,7 +88,7 @@ std::vector<std::uint64_t> all_but_offsets(const std::vector<Instruction>& code)
 }
 
 /// The like strips as one piece of code, which takes an instruction of each in turn.
-std::vector<Instruction> interleaved(const Block& task, std::span<const Strip> strips) {
+std::vector<Instruction> interleaved(const Listing& task, std::span<const Strip> strips) {
   std::vector<Instruction> code(1);
   for (std::size_t m = 0; m < strips.size(); ++m) {
     const std::vector<Instruction> own = code_of(task, strips[m]);
@@ -102,11 +102,11 @@ std::vector<Instruction> interleaved(const Block& task, std::span<const Strip> s
   return code;
 }
 
-Block loop_over(const Block& task, std::span<const Strip> strips, std::size_t in_a_row) {
+Listing loop_over(const Listing& task, std::span<const Strip> strips, std::size_t in_a_row) {
   std::vector<std::vector<Instruction>> rows(strips.size() / in_a_row);
   for (std::size_t row = 0; row < rows.size(); ++row)
     rows[row] = interleaved(task, strips.subspan(row * in_a_row, in_a_row));
-  Block loop{rows[0], static_cast<int>(rows.size())};
+  Listing loop{rows[0], static_cast<int>(rows.size())};
   for (std::size_t k = 0; k < loop.code.size(); ++k) {
     std::vector<int> offsets(rows.size());
     for (std::size_t row = 0; row < rows.size(); ++row) offsets[row] = rows[row][k].place.offset;
@@ -117,13 +117,13 @@ Block loop_over(const Block& task, std::span<const Strip> strips, std::size_t in
   return loop;
 }
 
-void append_rolled(Block task, Phase& phase) {
+void append_rolled(Listing task, Phase& phase) {
   std::map<std::vector<std::uint64_t>, std::vector<Strip>> alike;
   for (Strip& strip : independent_strips(task)) {
     std::vector<Strip>& group = alike[all_but_offsets(code_of(task, strip))];
     group.push_back(std::move(strip));
   }
-  const std::size_t blocks = phase.size();
+  const std::size_t listings = phase.size();
   Strip rest;
   for (const auto& [shape, strips] : alike) {
     const std::size_t in_a_row = strips[0].size() <= kLongestInterleaved ? kInterleaved : 1;
@@ -131,7 +131,7 @@ void append_rolled(Block task, Phase& phase) {
     if (rolled > 0) phase.push_back(loop_over(task, std::span(strips).first(rolled), in_a_row));
     for (const Strip& strip : std::span(strips).subspan(rolled)) rest.insert(rest.end(), strip.begin(), strip.end());
   }
-  if (phase.size() == blocks) return phase.push_back(std::move(task));
+  if (phase.size() == listings) return phase.push_back(std::move(task));
   std::ranges::sort(rest);
   if (!rest.empty()) phase.push_back({code_of(task, rest)});
 }
@@ -158,11 +158,11 @@ std::vector<Piece> take_repeated_work(const Graph& graph, std::vector<NodeId>& n
 
 void roll_repeated_work(Phase& phase) {
   Phase rolled;
-  for (Block& block : phase) {
-    if (block.is_loop()) {
-      rolled.push_back(std::move(block));
+  for (Listing& listing : phase) {
+    if (listing.is_loop()) {
+      rolled.push_back(std::move(listing));
     } else {
-      append_rolled(std::move(block), rolled);
+      append_rolled(std::move(listing), rolled);
     }
   }
   phase = std::move(rolled);

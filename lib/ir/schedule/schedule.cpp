@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "ir/schedule/block_lowering.hpp"
 #include "ir/schedule/carries.hpp"
+#include "ir/schedule/listing_lowering.hpp"
 #include "ir/schedule/rolling.hpp"
 #include "ir/schedule/sharing.hpp"
 #include "support/fail.hpp"
@@ -26,7 +26,7 @@ class Lowering {
         nodes_(live_.nodes_by_region()),
         handed_(graph_, live_),
         homes_(graph_, live_, arena_),
-        blocks_(graph_, live_, homes_, options.dtype) {}
+        listings_(graph_, live_, homes_, options.dtype) {}
 
   Schedule run() {
     place_tables();
@@ -116,14 +116,14 @@ class Lowering {
     if (!repeated.empty()) phases.insert(phases.begin(), std::move(repeated));
     for (auto pieces = phases.rbegin(); pieces != phases.rend(); ++pieces) {
       Phase phase;
-      for (const Piece& piece : *pieces) phase.push_back(blocks_.lower(piece));
+      for (const Piece& piece : *pieces) phase.push_back(listings_.lower(piece));
       if (has_products_) roll_repeated_work(phase);
-      share_like_blocks(phase, options_.dtype);
+      share_like_listings(phase, options_.dtype);
       reversed.emplace_back(std::move(phase));
     }
   }
 
-  void add_block(BlockWriter& writer, Statements& reversed) const {
+  void add_listing(ListingWriter& writer, Statements& reversed) const {
     Phase phase{writer.finish()};
     if (phase[0].length() == 0) return;
     if (has_products_) roll_repeated_work(phase);
@@ -133,9 +133,9 @@ class Lowering {
   void lower_action(const Action& action, Statements& reversed) {
     if (action.kind == Action::Kind::scan) return lower_scan(action.body, reversed);
     if (action.kind == Action::Kind::call) fail(Code::internal, "calls are expanded before a program is scheduled");
-    BlockWriter gathering = blocks_.start_block();
+    ListingWriter gathering = listings_.start_listing();
     for (const Transfer& transfer : transfers_of(action, gathering)) reversed.emplace_back(transfer);
-    add_block(gathering, reversed);
+    add_listing(gathering, reversed);
   }
 
   /// The guard of the innermost region that has one, among this region and those around it that lie inside `outside`.
@@ -146,7 +146,7 @@ class Lowering {
     return std::nullopt;
   }
 
-  /// A turn reads the old state until its end, so the new one is stored by a phase of its own. Unless blocks run side
+  /// A turn reads the old state until its end, so the new one is stored by a phase of its own. Unless listings run side
   /// by side, most carries are spared that; see carries.hpp. The guard changes last, and in a phase of its own too,
   /// since the rest may be rolled, and so run by several threads.
   void lower_scan(RegionId id, Statements& reversed) {
@@ -189,38 +189,38 @@ class Lowering {
 
   /// A sample that an outer guard has stopped must not keep an inner loop going.
   void start_state(const Region& scan, Statements& reversed) {
-    BlockWriter writer = blocks_.start_block();
+    ListingWriter writer = listings_.start_listing();
     std::optional<Value> outer_guard = scan.guarded ? guard_around(scan.parent) : std::nullopt;
     for (const Region::Carry& carry : scan.carries) {
       if (!live_[carry.node] || lies_in_slot_of(carry, carry.initial)) continue;
-      Value initial = blocks_.fetch(writer, carry.initial);
-      if (outer_guard) initial = writer.apply(Op::select, {blocks_.fetch(writer, *outer_guard), initial, kZero});
+      Value initial = listings_.fetch(writer, carry.initial);
+      if (outer_guard) initial = writer.apply(Op::select, {listings_.fetch(writer, *outer_guard), initial, kZero});
       outer_guard.reset();
       writer.store({.offset = homes_.of(Value(carry.node))}, initial);
     }
-    add_block(writer, reversed);
+    add_listing(writer, reversed);
   }
 
   /// A sample that the guard has stopped keeps its state, so its results do not depend on how long its neighbours go
   /// on.
   void advance(const Region& scan, std::span<const Region::Carry> carries, Statements& reversed) {
-    BlockWriter writer = blocks_.start_block();
+    ListingWriter writer = listings_.start_listing();
     for (const Region::Carry& carry : carries) {
       const Value own(carry.node);
-      Value next = blocks_.fetch(writer, carry.next);
+      Value next = listings_.fetch(writer, carry.next);
       if (scan.guarded)
         next = writer.apply(Op::select,
-                            {blocks_.fetch(writer, Value(scan.carries[0].node)), next, blocks_.fetch(writer, own)});
+                            {listings_.fetch(writer, Value(scan.carries[0].node)), next, listings_.fetch(writer, own)});
       writer.store({.offset = homes_.of(own)}, next);
     }
-    add_block(writer, reversed);
+    add_listing(writer, reversed);
   }
 
   /// The same for the updates that could not be made in place.
   void finish_updates(std::span<const Update> updates, Repeat& repeat) {
     if (updates.empty()) return;
     const bool is_guarded = repeat.guard != kNoSlot;
-    BlockWriter writer = blocks_.start_block();
+    ListingWriter writer = listings_.start_listing();
     const Value guard = is_guarded ? writer.load({.offset = repeat.guard}) : kZero;
     for (const Update& update : updates) {
       Value next = writer.load({.offset = update.next});
@@ -228,30 +228,30 @@ class Lowering {
       writer.store({.offset = update.own}, next);
     }
     Statements phase;
-    add_block(writer, phase);
+    add_listing(writer, phase);
     repeat.body.statements.insert(repeat.body.statements.end() - (is_guarded ? 1 : 0), std::move(phase.front()));
   }
 
   /// A run of slots with these values. Arithmetic stores itself there, and `gathering` copies the rest.
-  int cell_with(std::span<const Value> values, BlockWriter& gathering) {
+  int cell_with(std::span<const Value> values, ListingWriter& gathering) {
     const int first = arena_.reserve(static_cast<int>(values.size()));
     for (int i = 0; i < std::ssize(values); ++i) {
       if (arity(graph_.nodes[values[i].node()].op) > 0) {
         homes_.keep(values[i], first + i);
       } else {
-        gathering.store({.offset = first + i}, blocks_.fetch(gathering, values[i]));
+        gathering.store({.offset = first + i}, listings_.fetch(gathering, values[i]));
       }
     }
     return first;
   }
 
-  int index_slot(Value index, BlockWriter& gathering) {
+  int index_slot(Value index, ListingWriter& gathering) {
     if (graph_.is_constant(index)) return kNoSlot;
     const bool has_slot = !index.negated() && graph_.nodes[index.node()].op != Op::input;
     return has_slot ? homes_.of(index) : cell_with({{index}}, gathering);
   }
 
-  Transfer addressed(Transfer::Kind kind, const Action& action, BlockWriter& gathering) {
+  Transfer addressed(Transfer::Kind kind, const Action& action, ListingWriter& gathering) {
     const Address at = action.address();
     const auto fixed = [&](Value index) { return graph_.is_constant(index) ? whole_index(graph_.number(index)) : 0; };
     Transfer transfer{kind, at.table, fixed(at.row) * at.pitch + fixed(at.column), at.pitch, action.grid};
@@ -266,7 +266,7 @@ class Lowering {
     return transfer;
   }
 
-  std::vector<Transfer> transfers_of(const Action& action, BlockWriter& gathering) {
+  std::vector<Transfer> transfers_of(const Action& action, ListingWriter& gathering) {
     using Kind = Transfer::Kind;
     if (action.kind == Action::Kind::measure)
       return {{.kind = Kind::measure,
@@ -302,7 +302,7 @@ class Lowering {
   const HandedCarries handed_;
   Arena arena_;
   Homes homes_;
-  BlockLowering blocks_;
+  ListingLowering listings_;
   Schedule schedule_;
   const bool has_products_ = std::ranges::count(graph_.actions, Action::Kind::product, &Action::kind) > 0;
 };

@@ -1,4 +1,4 @@
-// The one form that every back end lowers: straight-line blocks, transfers and repeats around an arena of slots.
+// The one form that every back end lowers: straight-line listings, transfers and repeats around an arena of slots.
 #pragma once
 
 #include <variant>
@@ -13,11 +13,11 @@ namespace dynjit::ir {
 inline constexpr int kNoStore = -1;
 
 /// A task, which runs once, or the body of a parallel loop.
-struct Block {
+struct Listing {
   std::vector<Instruction> code;
   int rows = 0;                           ///< 0 for a task.
   std::vector<std::vector<int>> columns;  ///< One entry for each row.
-  int members = 1;                        ///< The like blocks that share this code. Each has an equal run of the rows.
+  int members = 1;  ///< The like listings that share this code. Each has an equal run of the rows.
   std::vector<std::vector<double>> numbers;  ///< The constants in which they differ: one entry for each row.
 
   bool is_loop() const { return rows > 0; }
@@ -25,8 +25,8 @@ struct Block {
   std::int64_t length() const;
 };
 
-/// Blocks that do not depend on each other.
-using Phase = std::vector<Block>;
+/// Listings that do not depend on each other.
+using Phase = std::vector<Listing>;
 
 struct Statement;
 
@@ -66,9 +66,9 @@ struct ScheduledArray {
   Array::Role role = Array::Role::input;
   int width = 0;
   bool per_step = false;
-  bool has_zeros = false;    ///< No block stores these elements.
+  bool has_zeros = false;    ///< No listing stores these elements.
   std::vector<int> sources;  ///< The slot of each written element, unless they are stored in place.
-  int table = kNoTable;      ///< If set, no block stores any element: they are all of this scratch table's.
+  int table = kNoTable;      ///< If set, no listing stores any element: they are all of this scratch table's.
 };
 
 struct Schedule {
@@ -81,7 +81,7 @@ struct Schedule {
 
 struct ScheduleOptions {
   Dtype dtype = Dtype::f32;
-  bool side_by_side = false;     ///< Like blocks then share code. Otherwise a phase has one block, in traced order.
+  bool side_by_side = false;     ///< Like listings then share code. Otherwise a phase has one listing, in traced order.
   std::size_t task_size = 0;     ///< The most operations in a task; 0 is no limit.
   int split_ways = 1;            ///< A task that is alone in its phase may be split in up to this many.
   bool stores_in_place = false;  ///< Otherwise outputs stay in the arena, for the back end to gather.
@@ -100,9 +100,9 @@ void for_each(AnyBody& body, const Visit& visit) {
 }
 
 template <class Plan, class Visit>
-void for_each_block(Plan& schedule, Visit visit) {
+void for_each_listing(Plan& schedule, Visit visit) {
   for_each<Phase>(schedule.top, [&](auto& phase) {
-    for (auto& block : phase) visit(block);
+    for (auto& listing : phase) visit(listing);
   });
 }
 

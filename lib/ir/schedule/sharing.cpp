@@ -5,37 +5,37 @@
 #include <optional>
 #include <utility>
 
-#include "ir/schedule/block_writer.hpp"
+#include "ir/schedule/listing_writer.hpp"
 #include "ir/schedule/outline.hpp"
 #include "support/fail.hpp"
 
 namespace dynjit::ir {
 namespace {
 
-/// A shorter block saves less code than its rows cost to address.
+/// A shorter listing saves less code than its rows cost to address.
 constexpr std::int64_t kShortestShared = 64;
-/// A shared block may run this many times the instructions of its members.
+/// A shared listing may run this many times the instructions of its members.
 constexpr double kMostOverhead = 1.3;
 
 /// A bit for each member of a group.
 using Members = std::uint32_t;
 constexpr std::size_t kMostMembers = 32;
 
-/// Writes the code of blocks that have one outline. An instruction of it stands for a tuple: one of each member's.
+/// Writes the code of listings that have one outline. An instruction of it stands for a tuple: one of each member's.
 /// A member that computes twice what the others compute once just gives two tuples, so the result is always right.
 class SharedWriter {
  public:
   SharedWriter(std::span<const Outline* const> members, Dtype dtype)
       : members_(members),
-        rows_each_(std::max(members[0]->block->rows, 1)),
+        rows_each_(std::max(members[0]->listing->rows, 1)),
         writer_(dtype, rows_each_ * static_cast<int>(members.size())) {}
 
-  Block write() {
+  Listing write() {
     find_tuples();
     for (auto& [tuple, shared] : written_) shared = write_step(tuple);
-    Block block = writer_.finish();
-    block.members = static_cast<int>(members_.size());
-    return block;
+    Listing listing = writer_.finish();
+    listing.members = static_cast<int>(members_.size());
+    return listing;
   }
 
  private:
@@ -193,7 +193,7 @@ class SharedWriter {
       const Place place = instruction(tuple, m).place;
       for (int row = 0; row < rows_each_; ++row) {
         entries.push_back(place.column == Place::kFixed ? place.offset
-                                                        : members_[m]->block->columns[place.column][row]);
+                                                        : members_[m]->listing->columns[place.column][row]);
       }
     }
     const int array = instruction(tuple).place.array;
@@ -203,40 +203,40 @@ class SharedWriter {
 
   std::span<const Outline* const> members_;
   int rows_each_;
-  BlockWriter writer_;
+  ListingWriter writer_;
   std::map<Tuple, Shared> written_;  ///< In the first member's order, which keeps few values alive.
   std::map<std::pair<Value, Members>, Value> flips_;
 };
 
-std::optional<Block> shared_if_cheap(std::span<const Outline* const> members, Dtype dtype) {
+std::optional<Listing> shared_if_cheap(std::span<const Outline* const> members, Dtype dtype) {
   if (members.size() < 2 || members.size() > kMostMembers) return std::nullopt;
-  Block block = SharedWriter(members, dtype).write();
+  Listing listing = SharedWriter(members, dtype).write();
   std::int64_t apart = 0;
-  for (const Outline* member : members) apart += member->block->length();
-  const auto together = static_cast<double>(block.length() * block.members);
+  for (const Outline* member : members) apart += member->listing->length();
+  const auto together = static_cast<double>(listing.length() * listing.members);
   if (together > kMostOverhead * static_cast<double>(apart)) return std::nullopt;
-  return block;
+  return listing;
 }
 
 /// Where a whole group costs too much, its halves may not.
 void append_group(std::span<const Outline* const> members, Dtype dtype, Phase& phase) {
-  if (members.size() == 1) return phase.push_back(*members[0]->block);
-  if (std::optional<Block> block = shared_if_cheap(members, dtype)) return phase.push_back(std::move(*block));
+  if (members.size() == 1) return phase.push_back(*members[0]->listing);
+  if (std::optional<Listing> listing = shared_if_cheap(members, dtype)) return phase.push_back(std::move(*listing));
   append_group(members.first(members.size() / 2), dtype, phase);
   append_group(members.subspan(members.size() / 2), dtype, phase);
 }
 
 }  // namespace
 
-void share_like_blocks(Phase& phase, Dtype dtype) {
+void share_like_listings(Phase& phase, Dtype dtype) {
   if (phase.size() < 2) return;
   Phase result;
   std::vector<Outline> outlines;
-  for (const Block& block : phase) {
-    if (block.length() < kShortestShared) {
-      result.push_back(block);
+  for (const Listing& listing : phase) {
+    if (listing.length() < kShortestShared) {
+      result.push_back(listing);
     } else {
-      outlines.emplace_back(block);
+      outlines.emplace_back(listing);
     }
   }
   std::map<std::uint64_t, std::vector<const Outline*>> groups;

@@ -1,4 +1,4 @@
-// The slots of the arena that a block or a transfer touches. Each visit gets a slot, or the first of a run, and how
+// The slots of the arena that a listing or a transfer touches. Each visit gets a slot, or the first of a run, and how
 // often it is used.
 #pragma once
 
@@ -8,14 +8,14 @@
 
 namespace dynjit::ir {
 
-template <class AnyBlock, class Visit>
-void for_each_slot(AnyBlock& block, Visit visit) {
-  for (auto& instruction : block.code) {
+template <class AnyListing, class Visit>
+void for_each_slot(AnyListing& listing, Visit visit) {
+  for (auto& instruction : listing.code) {
     if (!instruction.touches_memory() || instruction.place.array != Place::kArena) continue;
     if (instruction.place.column == Place::kFixed) {
-      visit(instruction.place.offset, std::max(block.rows, 1));
+      visit(instruction.place.offset, std::max(listing.rows, 1));
     } else {
-      for (auto& slot : block.columns[instruction.place.column]) visit(slot, 1);
+      for (auto& slot : listing.columns[instruction.place.column]) visit(slot, 1);
     }
   }
 }

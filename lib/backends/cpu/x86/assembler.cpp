@@ -78,7 +78,7 @@ void X86Assembler::end_function() {
   ret();
 }
 
-void X86Assembler::begin_loop(const ir::Block& loop) {
+void X86Assembler::begin_loop(const ir::Listing& loop) {
   for (int row = 0; row < loop.rows; ++row) {
     for (const std::vector<int>& column : loop.columns) tables_.push_back(column[row] * lanes_.slot_bytes());
   }
@@ -88,7 +88,7 @@ void X86Assembler::begin_loop(const ir::Block& loop) {
   loop_top_ = getCurr();
 }
 
-void X86Assembler::end_loop(const ir::Block& loop) {
+void X86Assembler::end_loop(const ir::Listing& loop) {
   add(kTable, static_cast<std::uint32_t>(loop.columns.size() * sizeof(std::uint32_t)));
   dec(kRowsLeft.cvt32());
   jnz(std::exchange(loop_top_, nullptr));

@@ -18,8 +18,8 @@ class X86Assembler final : public Assembler, private Xbyak::CodeGenerator {
 
   SegmentFunction begin_function() override;
   void end_function() override;
-  void begin_loop(const ir::Block& loop) override;
-  void end_loop(const ir::Block& loop) override;
+  void begin_loop(const ir::Listing& loop) override;
+  void end_loop(const ir::Listing& loop) override;
 
   void move(int destination, const Source& source) override;
   void store(Slot destination, int reg) override;

@@ -9,11 +9,11 @@
 namespace dynjit::cuda {
 namespace {
 
-bool computes(const ir::Block& block) { return std::ranges::any_of(block.code, &ir::Instruction::is_arithmetic); }
+bool computes(const ir::Listing& listing) { return std::ranges::any_of(listing.code, &ir::Instruction::is_arithmetic); }
 
-bool reads_global_table(const ir::Block& block, const Plan& plan) {
-  const bool is_constant = block.rows <= kFewRows ? plan.constant_short_tables : plan.constant_tables;
-  return !is_constant && table_bytes(block, Dtype::f32) > 0;
+bool reads_global_table(const ir::Listing& listing, const Plan& plan) {
+  const bool is_constant = listing.rows <= kFewRows ? plan.constant_short_tables : plan.constant_tables;
+  return !is_constant && table_bytes(listing, Dtype::f32) > 0;
 }
 
 /// The inputs of a body arrive together. A loop then waits once more if its tables are in global memory, and so does
@@ -24,7 +24,8 @@ bool count_serial_loads(const ir::Body& body, const Plan& plan, int& waits) {
     if (const auto* repeat = statement.as<ir::Repeat>()) {
       if (count_serial_loads(repeat->body, plan, waits)) return true;
     } else if (const auto* phase = statement.as<ir::Phase>()) {
-      if (std::ranges::any_of(*phase, [&](const ir::Block& block) { return reads_global_table(block, plan); })) ++waits;
+      if (std::ranges::any_of(*phase, [&](const ir::Listing& listing) { return reads_global_table(listing, plan); }))
+        ++waits;
       if (std::ranges::any_of(*phase, computes)) return true;
     } else if (statement.as<ir::Transfer>()->kind == ir::Transfer::Kind::read) {
       ++waits;
@@ -53,9 +54,9 @@ Counts counts_of(const ir::Program& program, const Plan& plan) {
     counts.issued += issued;
     counts.longest_path += ceil_div(issued, std::clamp(items_of(transfer, samples), 1, plan.warps));
   });
-  for_each_block(plan.schedule, [&](const ir::Block& block) {
-    counts.instructions += block.length() * std::max(block.rows, 1);
-    counts.issued += block.length() * items_of(block, samples);
+  for_each_listing(plan.schedule, [&](const ir::Listing& listing) {
+    counts.instructions += listing.length() * std::max(listing.rows, 1);
+    counts.issued += listing.length() * items_of(listing, samples);
   });
   return counts;
 }

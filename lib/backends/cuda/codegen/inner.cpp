@@ -31,34 +31,34 @@ bool fits_short(const std::vector<int>& column) { return largest(column) <= std:
 /// again.
 class InnerWriter {
  public:
-  InnerWriter(Text& text, const std::string& name, const ir::Block& block, const InnerStyle& style)
+  InnerWriter(Text& text, const std::string& name, const ir::Listing& listing, const InnerStyle& style)
       : text_(text),
         name_(name),
-        block_(block),
+        listing_(listing),
         style_(style),
-        users_(block.code.size()),
-        names_(block.code.size()),
-        reads_(block.code.size()),
-        has_column_(block.columns.size()) {
-    for (ir::NodeId user = block.code.size(); user-- > 0;) {
-      for (const ir::Value operand : block.code[user].operands()) users_[operand.node()].push_back(user);
+        users_(listing.code.size()),
+        names_(listing.code.size()),
+        reads_(listing.code.size()),
+        has_column_(listing.columns.size()) {
+    for (ir::NodeId user = listing.code.size(); user-- > 0;) {
+      for (const ir::Value operand : listing.code[user].operands()) users_[operand.node()].push_back(user);
     }
   }
 
   void write_tables() {
-    const std::string_view table = block_.rows <= kFewRows ? "DJ_SHORT_TABLE" : "DJ_TABLE";
-    for (std::size_t c = 0; c < block_.columns.size(); ++c) {
-      const std::vector<int>& column = block_.columns[c];
+    const std::string_view table = listing_.rows <= kFewRows ? "DJ_SHORT_TABLE" : "DJ_TABLE";
+    for (std::size_t c = 0; c < listing_.columns.size(); ++c) {
+      const std::vector<int>& column = listing_.columns[c];
       if (is_affine(column)) continue;
       text_.line("{} {} {}_c{}[] = {{{}}};", table, fits_short(column) ? "short" : "int", name_, c,
                  fmt::join(column, ","));
     }
-    if (block_.numbers.empty()) return;
-    text_.line("{} real {}_numbers[][{}] = {{", table, name_, block_.numbers.size());
-    for (int row = 0; row < block_.rows; ++row) {
+    if (listing_.numbers.empty()) return;
+    text_.line("{} real {}_numbers[][{}] = {{", table, name_, listing_.numbers.size());
+    for (int row = 0; row < listing_.rows; ++row) {
       std::vector<std::string> literals;
-      literals.reserve(block_.numbers.size());
-      for (const std::vector<double>& by_row : block_.numbers) literals.push_back(literal(by_row[row], style_.dtype));
+      literals.reserve(listing_.numbers.size());
+      for (const std::vector<double>& by_row : listing_.numbers) literals.push_back(literal(by_row[row], style_.dtype));
       text_.line("{{{}}},", fmt::join(literals, ", "));
     }
     text_.line("}};");
@@ -69,12 +69,12 @@ class InnerWriter {
     const int budget = style_.registers / 2 / (style_.dtype == Dtype::f32 ? 1 : 2);
     // Shared memory takes about 30 cycles to answer, and the assembler moves no load above a store that might be to
     // the same address. So loads lead by as many instructions as the registers can afford.
-    const std::size_t lead = style_.loads_first ? block_.code.size() : budget * 2 / 5;
+    const std::size_t lead = style_.loads_first ? listing_.code.size() : budget * 2 / 5;
     ir::NodeId loaded = 0;  // The instructions before this one have their loads made.
-    for (ir::NodeId id = 0; id < block_.code.size(); ++id) {
-      for (; loaded < block_.code.size() && loaded - id <= lead; ++loaded) load_operands(loaded);
+    for (ir::NodeId id = 0; id < listing_.code.size(); ++id) {
+      for (; loaded < listing_.code.size() && loaded - id <= lead; ++loaded) load_operands(loaded);
       if (id == 0 && style_.loads_first) text_.line("DJ_KEEP_LOADS_HERE();");
-      const ir::Instruction& instruction = block_.code[id];
+      const ir::Instruction& instruction = listing_.code[id];
       if (instruction.op == Opcode::constant) names_[id] = literal(instruction.constant, style_.dtype);
       if (instruction.is_source()) continue;
       std::array<std::string, 3> operands;
@@ -151,20 +151,20 @@ class InnerWriter {
     fail(Code::internal, "only arithmetic has an expression");
   }
 
-  bool is_unit(ir::Value value) const { return std::abs(block_.code[value.node()].constant) == 1; }
+  bool is_unit(ir::Value value) const { return std::abs(listing_.code[value.node()].constant) == 1; }
 
   void load_operands(ir::NodeId user) {
-    for (const ir::Value operand : block_.code[user].operands()) {
+    for (const ir::Value operand : listing_.code[user].operands()) {
       const ir::NodeId id = operand.node();
-      if (block_.code[id].op != Opcode::load || !names_[id].empty()) continue;
-      write_load(id, block_.code[id].place);
+      if (listing_.code[id].op != Opcode::load || !names_[id].empty()) continue;
+      write_load(id, listing_.code[id].place);
       held_loads_.emplace(users_[id].back(), id);
     }
   }
 
   std::string use(ir::Value value) {
     const ir::NodeId id = value.node();
-    const ir::Instruction& source = block_.code[id];
+    const ir::Instruction& source = listing_.code[id];
     std::vector<ir::NodeId>& users = users_[id];
     if (source.op == Opcode::load) held_loads_.erase({users.back(), id});
     users.pop_back();
@@ -187,7 +187,7 @@ class InnerWriter {
   void write_store(ir::Place place, const std::string& value) {
     const std::string to = location(place, "DJ_OUTPUT(out");
     const bool has_gaps =
-        place.column != ir::Place::kFixed && std::ranges::count(block_.columns[place.column], ir::kNoStore) > 0;
+        place.column != ir::Place::kFixed && std::ranges::count(listing_.columns[place.column], ir::kNoStore) > 0;
     text_.line("{}{} = {};", has_gaps ? fmt::format("if (c{} >= 0) ", place.column) : "", to, value);
   }
 
@@ -201,20 +201,20 @@ class InnerWriter {
     if (place.is_in_array()) return fmt::format("{}_{}, {})", array_macro, place.array, index);
     if (place.column == ir::Place::kFixed) return fmt::format("DJ_SLOT({})", index);
     return fmt::format("DJ_SLOT_AT({}, {}, {})", index, place.offset,
-                       place.offset + largest(block_.columns[place.column]));
+                       place.offset + largest(listing_.columns[place.column]));
   }
 
   void read_column(int c) {
     if (has_column_[c]) return;
     has_column_[c] = true;
-    const std::vector<int>& column = block_.columns[c];
+    const std::vector<int>& column = listing_.columns[c];
     if (!is_affine(column)) return text_.line("const int c{0} = {1}_c{0}[row];", c, name_);
     text_.line("const int c{} = {} + row * {};", c, column[0], column.size() > 1 ? column[1] - column[0] : 0);
   }
 
   Text& text_;
   const std::string& name_;
-  const ir::Block& block_;
+  const ir::Listing& listing_;
   const InnerStyle& style_;
   std::vector<std::vector<ir::NodeId>> users_;  ///< By value, those still to come, the next last.
   std::vector<std::string> names_;              ///< By value; empty for a load that is not held.
@@ -236,9 +236,9 @@ std::string literal(double number, Dtype dtype) {
   return number < 0 ? "(" + digits + ")" : digits;
 }
 
-std::string write_inner(Text& text, const std::string& name, const ir::Block& block, const InnerStyle& style) {
+std::string write_inner(Text& text, const std::string& name, const ir::Listing& listing, const InnerStyle& style) {
   std::set<std::pair<bool, int>> rows;
-  for (const ir::Instruction& instruction : block.code) {
+  for (const ir::Instruction& instruction : listing.code) {
     if (instruction.touches_memory() && instruction.place.is_in_array()) {
       rows.emplace(instruction.op == Opcode::store, instruction.place.array);
     }
@@ -248,12 +248,12 @@ std::string write_inner(Text& text, const std::string& name, const ir::Block& bl
     parameters += fmt::format(", {}_{}", is_output ? "OutputRow out" : "InputRow in", array);
     arguments += fmt::format(", {}_{}", is_output ? "out" : "in", array);
   }
-  if (block.is_loop()) parameters += ", int row", arguments += ", row";
+  if (listing.is_loop()) parameters += ", int row", arguments += ", row";
 
-  // Compile time and register pressure grow faster than a function does, so big blocks stay apart.
+  // Compile time and register pressure grow faster than a function does, so big listings stay apart.
   constexpr int kAlwaysInlined = 48;
-  const bool inlined = style.may_inline || block.length() <= kAlwaysInlined;
-  InnerWriter writer(text, name, block, style);
+  const bool inlined = style.may_inline || listing.length() <= kAlwaysInlined;
+  InnerWriter writer(text, name, listing, style);
   writer.write_tables();
   text.line("static __device__ {} void {}({}) {{", inlined ? "__forceinline__" : "__noinline__", name, parameters);
   text.line("DJ_ASSUME_GLOBAL(arena);");
@@ -264,13 +264,13 @@ std::string write_inner(Text& text, const std::string& name, const ir::Block& bl
   return fmt::format("{}({});", name, arguments);
 }
 
-int most_alive(const ir::Block& block) {
-  std::vector<bool> alive(block.code.size());
+int most_alive(const ir::Listing& listing) {
+  std::vector<bool> alive(listing.code.size());
   int count = 0, most = 0;
-  for (std::size_t id = block.code.size(); id-- > 0;) {
+  for (std::size_t id = listing.code.size(); id-- > 0;) {
     if (alive[id]) --count;
-    for (const ir::Value operand : block.code[id].operands()) {
-      if (block.code[operand.node()].is_source() || alive[operand.node()]) continue;
+    for (const ir::Value operand : listing.code[id].operands()) {
+      if (listing.code[operand.node()].is_source() || alive[operand.node()]) continue;
       alive[operand.node()] = true;
       most = std::max(most, ++count);
     }
@@ -278,9 +278,9 @@ int most_alive(const ir::Block& block) {
   return most;
 }
 
-std::size_t table_bytes(const ir::Block& block, Dtype dtype) {
-  std::size_t bytes = block.numbers.size() * block.rows * (dtype == Dtype::f32 ? sizeof(float) : sizeof(double));
-  for (const std::vector<int>& column : block.columns) {
+std::size_t table_bytes(const ir::Listing& listing, Dtype dtype) {
+  std::size_t bytes = listing.numbers.size() * listing.rows * (dtype == Dtype::f32 ? sizeof(float) : sizeof(double));
+  for (const std::vector<int>& column : listing.columns) {
     if (!is_affine(column)) bytes += column.size() * (fits_short(column) ? sizeof(short) : sizeof(int));
   }
   return bytes;

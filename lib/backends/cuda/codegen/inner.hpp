@@ -1,4 +1,4 @@
-// Prints one block of a schedule as a device function: the math, which names its values but never places them.
+// Prints one listing of a schedule as a device function: the math, which names its values but never places them.
 #pragma once
 
 #include "backends/cuda/codegen/text.hpp"
@@ -20,12 +20,12 @@ inline constexpr int kFewRows = 4;
 std::string literal(double number, Dtype dtype);
 
 /// Writes the function and its tables. Returns the call, in terms of `arena`, `in_K`, `out_K` and, for a loop, `row`.
-std::string write_inner(Text& text, const std::string& name, const ir::Block& block, const InnerStyle& style);
+std::string write_inner(Text& text, const std::string& name, const ir::Listing& listing, const InnerStyle& style);
 
-/// The most computed values that the block holds at once. Unlike its loads, they cannot be dropped and read again.
-int most_alive(const ir::Block& block);
+/// The most computed values that the listing holds at once. Unlike its loads, they cannot be dropped and read again.
+int most_alive(const ir::Listing& listing);
 
 /// Of the tables that `write_inner` writes.
-std::size_t table_bytes(const ir::Block& block, Dtype dtype);
+std::size_t table_bytes(const ir::Listing& listing, Dtype dtype);
 
 }  // namespace dynjit::cuda

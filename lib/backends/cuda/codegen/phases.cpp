@@ -8,13 +8,13 @@ namespace dynjit::cuda {
 namespace {
 
 /// Longest first, so that no warp is left with a long item at the end.
-std::vector<const ir::Block*> in_turn(const ir::Phase& phase) {
-  std::vector<const ir::Block*> blocks;
-  blocks.reserve(phase.size());
-  for (const ir::Block& block : phase) blocks.push_back(&block);
-  std::stable_sort(blocks.begin(), blocks.end(),
-                   [](const ir::Block* a, const ir::Block* b) { return a->length() > b->length(); });
-  return blocks;
+std::vector<const ir::Listing*> in_turn(const ir::Phase& phase) {
+  std::vector<const ir::Listing*> listings;
+  listings.reserve(phase.size());
+  for (const ir::Listing& listing : phase) listings.push_back(&listing);
+  std::stable_sort(listings.begin(), listings.end(),
+                   [](const ir::Listing* a, const ir::Listing* b) { return a->length() > b->length(); });
+  return listings;
 }
 
 }  // namespace
@@ -31,34 +31,34 @@ ir::Schedule per_thread_schedule(const ir::Program& program, Dtype dtype, std::s
   return ir::make_schedule(program, {.dtype = dtype, .task_size = task_size, .stores_in_place = true});
 }
 
-int items_of(const ir::Block& block, int samples) {
-  return block.is_loop() ? static_cast<int>(ceil_div(std::int64_t{block.rows} * samples, kWarpSize)) : 1;
+int items_of(const ir::Listing& listing, int samples) {
+  return listing.is_loop() ? static_cast<int>(ceil_div(std::int64_t{listing.rows} * samples, kWarpSize)) : 1;
 }
 
 int items_of(const ir::Phase& phase, int samples) {
   int items = 0;
-  for (const ir::Block& block : phase) items += items_of(block, samples);
+  for (const ir::Listing& listing : phase) items += items_of(listing, samples);
   return items;
 }
 
 std::int64_t longest_path(const ir::Phase& phase, int samples, int warps) {
   std::vector<std::int64_t> loads(warps);
   int item = 0;
-  for (const ir::Block* block : in_turn(phase)) {
-    const std::int64_t length = block->length();
-    for (int left = items_of(*block, samples); left > 0; --left) loads[item++ % warps] += length;
+  for (const ir::Listing* listing : in_turn(phase)) {
+    const std::int64_t length = listing->length();
+    for (int left = items_of(*listing, samples); left > 0; --left) loads[item++ % warps] += length;
   }
   return *std::max_element(loads.begin(), loads.end());
 }
 
 PhaseWriter::PhaseWriter(Text& text, const std::string& name, const ir::Schedule& schedule, const InnerStyle& style)
     : text_(text) {
-  int blocks = 0;
-  for_each_block(schedule, [&](const ir::Block&) { ++blocks; });
+  int listings = 0;
+  for_each_listing(schedule, [&](const ir::Listing&) { ++listings; });
   InnerStyle own = style;
-  own.may_inline = blocks == 1;
-  for_each_block(schedule, [&](const ir::Block& block) {
-    calls_.emplace(&block, write_inner(text, fmt::format("{}_inner{}", name, calls_.size()), block, own));
+  own.may_inline = listings == 1;
+  for_each_listing(schedule, [&](const ir::Listing& listing) {
+    calls_.emplace(&listing, write_inner(text, fmt::format("{}_inner{}", name, calls_.size()), listing, own));
   });
 }
 
@@ -66,14 +66,14 @@ void PhaseWriter::write_cooperative(const ir::Phase& phase, int samples) {
   text_.line("#pragma unroll 1");
   text_.line("for (int item = worker.warp; item < {}; item += worker.warps) {{", items_of(phase, samples));
   int first = 0;
-  for (const ir::Block* block : in_turn(phase)) {
-    const int end = first + items_of(*block, samples);
+  for (const ir::Listing* listing : in_turn(phase)) {
+    const int end = first + items_of(*listing, samples);
     text_.line("{}if (item < {}) {{", first == 0 ? "" : "} else ", end);
-    if (block->is_loop()) {
+    if (listing->is_loop()) {
       text_.line("const int row = (item - {}) * kRowsPerWarp + worker.row;", first);
-      text_.line("if (row < {}) {}", block->rows, calls_.at(block));
+      text_.line("if (row < {}) {}", listing->rows, calls_.at(listing));
     } else {
-      text_.line("if (worker.row == 0) {}", calls_.at(block));
+      text_.line("if (worker.row == 0) {}", calls_.at(listing));
     }
     first = end;
   }
@@ -82,10 +82,10 @@ void PhaseWriter::write_cooperative(const ir::Phase& phase, int samples) {
 }
 
 void PhaseWriter::write_sequential(const ir::Phase& phase) {
-  for (const ir::Block& block : phase) {
-    if (block.is_loop()) text_.line("#pragma unroll 1");
-    text_.line("{}{}", block.is_loop() ? fmt::format("for (int row = 0; row < {}; ++row) ", block.rows) : "",
-               calls_.at(&block));
+  for (const ir::Listing& listing : phase) {
+    if (listing.is_loop()) text_.line("#pragma unroll 1");
+    text_.line("{}{}", listing.is_loop() ? fmt::format("for (int row = 0; row < {}; ++row) ", listing.rows) : "",
+               calls_.at(&listing));
   }
 }
 

@@ -17,7 +17,7 @@ ir::Schedule cooperative_schedule(const ir::Program& program, Dtype dtype);
 ir::Schedule per_thread_schedule(const ir::Program& program, Dtype dtype, std::size_t task_size = kSingleTaskSize);
 
 /// Warps take a phase's items in turn. A task is one item; a loop is as many as its rows fill warps.
-int items_of(const ir::Block& block, int samples);
+int items_of(const ir::Listing& listing, int samples);
 int items_of(const ir::Phase& phase, int samples);
 
 /// The instructions that the busiest of the warps runs in a phase.
@@ -35,7 +35,7 @@ class PhaseWriter {
 
  private:
   Text& text_;
-  std::map<const ir::Block*, std::string> calls_;
+  std::map<const ir::Listing*, std::string> calls_;
 };
 
 }  // namespace dynjit::cuda

@@ -42,7 +42,7 @@ class Planner {
     plan.warps = std::min(plan.warps, launch_bound(layout_.tier) / kWarpSize);
 
     std::size_t tables = 0;
-    for_each_block(plan.schedule, [&](const ir::Block& block) { tables += table_bytes(block, dtype_); });
+    for_each_listing(plan.schedule, [&](const ir::Listing& listing) { tables += table_bytes(listing, dtype_); });
     plan.constant_short_tables = tables <= kMostConstantBytes;
     plan.constant_tables = plan.constant_short_tables && samples * kFewRows >= kWarpSize;
     return plan;
@@ -92,7 +92,7 @@ class Planner {
 
   int registers_wanted(const ir::Schedule& schedule) const {
     int most = 0;
-    for_each_block(schedule, [&](const ir::Block& block) { most = std::max(most, most_alive(block)); });
+    for_each_listing(schedule, [&](const ir::Listing& listing) { most = std::max(most, most_alive(listing)); });
     return most * static_cast<int>(value_bytes_ / kRegisterBytes);
   }
 
@@ -110,11 +110,11 @@ class Planner {
   /// which the tasks take no longer than the loops.
   static int balanced_samples(const ir::Schedule& schedule) {
     std::int64_t in_tasks = 0, in_loops = 1;
-    for_each_block(schedule, [&](const ir::Block& block) {
-      if (block.rows > block.members) {
-        in_loops += block.length() * block.rows;
+    for_each_listing(schedule, [&](const ir::Listing& listing) {
+      if (listing.rows > listing.members) {
+        in_loops += listing.length() * listing.rows;
       } else {
-        in_tasks += block.length();
+        in_tasks += listing.length();
       }
     });
     return static_cast<int>(

@@ -1,4 +1,4 @@
-// Appends instructions to a block, keeping signs where the back ends can absorb them.
+// Appends instructions to a listing, keeping signs where the back ends can absorb them.
 #pragma once
 
 #include <map>
@@ -15,9 +15,9 @@ struct RandomKeys {
   Value first, second;
 };
 
-class BlockWriter {
+class ListingWriter {
  public:
-  BlockWriter(Dtype dtype, int rows);
+  ListingWriter(Dtype dtype, int rows);
 
   Value constant(double number);
   /// Nothing unless the value is a constant.
@@ -26,7 +26,7 @@ class BlockWriter {
   Value constant_by_row(std::vector<double> numbers);
   Value load(Place place);
   void store(Place place, Value value);
-  /// A traced operation, on values of this block.
+  /// A traced operation, on values of this listing.
   Value apply(Op op, const std::array<Value, 3>& operands);
   /// An arithmetic instruction. Here any operand may be negated.
   Value compute(Opcode op, const std::array<Value, 3>& operands);
@@ -34,7 +34,7 @@ class BlockWriter {
   Place indexed(int array, std::vector<int> entries);
 
   Dtype dtype() const { return dtype_; }
-  Block finish() { return std::move(block_); }
+  Listing finish() { return std::move(listing_); }
 
  private:
   Value emit(Opcode op, Value a, Value b = kZero, Value c = kZero);
@@ -46,7 +46,7 @@ class BlockWriter {
   Value random(Value seed, Value counter, Value index);
 
   Dtype dtype_;
-  Block block_;
+  Listing listing_;
   std::map<std::uint64_t, Value> constants_;  ///< By their bits, like the next, since NaN has no order.
   std::map<std::vector<std::uint64_t>, Value> constants_by_row_;
   std::map<Value, Value> negations_;

@@ -13,8 +13,8 @@ struct ScratchMap {
   int first_spill = 0;
 };
 
-/// Allocates registers for one pass of a block and emits it. Returns the spill slots that it used.
-int compile_block(const ir::Block& block, const ScratchMap& map, int registers, Assembler& assembler,
-                  Prefetcher& prefetcher);
+/// Allocates registers for one pass of a listing and emits it. Returns the spill slots that it used.
+int compile_listing(const ir::Listing& listing, const ScratchMap& map, int registers, Assembler& assembler,
+                    Prefetcher& prefetcher);
 
 }  // namespace dynjit::cpu

@@ -1,4 +1,4 @@
-#include "backends/cpu/block_compiler.hpp"
+#include "backends/cpu/listing_compiler.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -14,10 +14,15 @@ using ir::NodeId;
 using ir::Opcode;
 
 /// Constants and loads emit nothing: they are memory operands of their users, until one needs them in a register.
-class BlockCompiler {
+class ListingCompiler {
  public:
-  BlockCompiler(const ir::Block& block, const ScratchMap& map, int registers, Assembler& assembler)
-      : block_(block), code_(block.code), map_(map), out_(assembler), file_(block, registers), copies_(code_.size()) {}
+  ListingCompiler(const ir::Listing& listing, const ScratchMap& map, int registers, Assembler& assembler)
+      : listing_(listing),
+        code_(listing.code),
+        map_(map),
+        out_(assembler),
+        file_(listing, registers),
+        copies_(code_.size()) {}
 
   int run(Prefetcher& prefetcher) {
     for (NodeId id = 0; id < code_.size(); ++id) {
@@ -177,7 +182,7 @@ class BlockCompiler {
   }
 
   int emit_blend(Opcode op, ir::Value tested, NodeId if_true, NodeId otherwise) {
-    const Test test{to_register(tested.node()), op == Opcode::select && is_told_by_sign(block_, tested),
+    const Test test{to_register(tested.node()), op == Opcode::select && is_told_by_sign(listing_, tested),
                     latest_test_ == std::pair(op, tested)};
     latest_test_ = {op, tested};
     if (!out_.reads_memory(op) || !dies(if_true)) to_register(if_true);
@@ -214,7 +219,7 @@ class BlockCompiler {
     return result;
   }
 
-  const ir::Block& block_;
+  const ir::Listing& listing_;
   const std::vector<ir::Instruction>& code_;
   const ScratchMap& map_;
   Assembler& out_;
@@ -227,10 +232,10 @@ class BlockCompiler {
 
 }  // namespace
 
-int compile_block(const ir::Block& block, const ScratchMap& map, int registers, Assembler& assembler,
-                  Prefetcher& prefetcher) {
-  const std::optional<ir::Block> shared = with_shared_tests(block);
-  return BlockCompiler(shared ? *shared : block, map, registers, assembler).run(prefetcher);
+int compile_listing(const ir::Listing& listing, const ScratchMap& map, int registers, Assembler& assembler,
+                    Prefetcher& prefetcher) {
+  const std::optional<ir::Listing> shared = with_shared_tests(listing);
+  return ListingCompiler(shared ? *shared : listing, map, registers, assembler).run(prefetcher);
 }
 
 }  // namespace dynjit::cpu

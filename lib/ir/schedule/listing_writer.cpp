@@ -1,4 +1,4 @@
-#include "ir/schedule/block_writer.hpp"
+#include "ir/schedule/listing_writer.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -15,35 +15,35 @@ std::uint64_t key_of_constant(double number) { return number == 0 ? 0 : std::bit
 
 }  // namespace
 
-std::int64_t Block::length() const {
+std::int64_t Listing::length() const {
   return std::count_if(code.begin(), code.end(), [](const Instruction& i) { return i.op != Opcode::constant; });
 }
 
-BlockWriter::BlockWriter(Dtype dtype, int rows) : dtype_(dtype) {
-  block_.rows = rows;
-  block_.code.emplace_back();  // As in a graph, value 0 is the constant zero.
+ListingWriter::ListingWriter(Dtype dtype, int rows) : dtype_(dtype) {
+  listing_.rows = rows;
+  listing_.code.emplace_back();  // As in a graph, value 0 is the constant zero.
   constants_[0] = kZero;
 }
 
-Value BlockWriter::constant(double number) {
+Value ListingWriter::constant(double number) {
   if (dtype_ == Dtype::f32 && std::isfinite(number) && std::isinf(static_cast<float>(number))) {
     fail(Code::unsupported,
          "the constant {:g} is not finite in f32; use f64, write infinity if that is meant, or check the numbers that "
          "it comes from",
          number);
   }
-  const auto [entry, is_new] = constants_.try_emplace(key_of_constant(number), block_.code.size());
-  if (is_new) block_.code.push_back({.op = Opcode::constant, .constant = number});
+  const auto [entry, is_new] = constants_.try_emplace(key_of_constant(number), listing_.code.size());
+  if (is_new) listing_.code.push_back({.op = Opcode::constant, .constant = number});
   return entry->second;
 }
 
-std::optional<double> BlockWriter::number(Value value) const {
-  const Instruction& source = block_.code[value.node()];
+std::optional<double> ListingWriter::number(Value value) const {
+  const Instruction& source = listing_.code[value.node()];
   if (source.op != Opcode::constant) return std::nullopt;
   return value.negated() ? -source.constant : source.constant;
 }
 
-Value BlockWriter::constant_by_row(std::vector<double> numbers) {
+Value ListingWriter::constant_by_row(std::vector<double> numbers) {
   if (std::ranges::count(numbers, key_of_constant(numbers[0]), key_of_constant) == std::ssize(numbers)) {
     return constant(numbers[0]);
   }
@@ -54,28 +54,28 @@ Value BlockWriter::constant_by_row(std::vector<double> numbers) {
   std::ranges::transform(numbers, keys.begin(), key_of_constant);
   const auto [entry, is_new] = constants_by_row_.try_emplace(std::move(keys));
   if (is_new) {
-    entry->second = load({.array = Place::kNumbers, .offset = static_cast<int>(block_.numbers.size())});
-    block_.numbers.push_back(std::move(numbers));
+    entry->second = load({.array = Place::kNumbers, .offset = static_cast<int>(listing_.numbers.size())});
+    listing_.numbers.push_back(std::move(numbers));
   }
   return entry->second.negated_if(negated);
 }
 
-Value BlockWriter::load(Place place) {
-  block_.code.push_back({.op = Opcode::load, .place = place});
-  return Value(block_.code.size() - 1);
+Value ListingWriter::load(Place place) {
+  listing_.code.push_back({.op = Opcode::load, .place = place});
+  return Value(listing_.code.size() - 1);
 }
 
-void BlockWriter::store(Place place, Value value) {
+void ListingWriter::store(Place place, Value value) {
   emit(Opcode::store, unsigned_form(value));
-  block_.code.back().place = place;
+  listing_.code.back().place = place;
 }
 
-Place BlockWriter::indexed(int array, std::vector<int> entries) {
-  block_.columns.push_back(std::move(entries));
-  return {array, static_cast<int>(block_.columns.size()) - 1, 0};
+Place ListingWriter::indexed(int array, std::vector<int> entries) {
+  listing_.columns.push_back(std::move(entries));
+  return {array, static_cast<int>(listing_.columns.size()) - 1, 0};
 }
 
-Value BlockWriter::apply(Op op, const std::array<Value, 3>& operands) {
+Value ListingWriter::apply(Op op, const std::array<Value, 3>& operands) {
   const auto [a, b, c] = operands;
   switch (op) {
     case Op::copy:
@@ -141,7 +141,7 @@ Value BlockWriter::apply(Op op, const std::array<Value, 3>& operands) {
   fail(Code::internal, "the leaf '{}' is not an operation", name_of(op));
 }
 
-Value BlockWriter::compute(Opcode op, const std::array<Value, 3>& operands) {
+Value ListingWriter::compute(Opcode op, const std::array<Value, 3>& operands) {
   const auto [a, b, c] = operands;
   if (op == Opcode::add) return add(a, b);
   if (op == Opcode::mul || op == Opcode::div) return product(op, a, b);
@@ -152,45 +152,45 @@ Value BlockWriter::compute(Opcode op, const std::array<Value, 3>& operands) {
   return emit(op, plain[0], plain[1], plain[2]);
 }
 
-Value BlockWriter::emit(Opcode op, Value a, Value b, Value c) {
-  block_.code.push_back({op, {a, b, c}});
-  return Value(block_.code.size() - 1);
+Value ListingWriter::emit(Opcode op, Value a, Value b, Value c) {
+  listing_.code.push_back({op, {a, b, c}});
+  return Value(listing_.code.size() - 1);
 }
 
-Value BlockWriter::unsigned_form(Value value) {
+Value ListingWriter::unsigned_form(Value value) {
   if (!value.negated()) return value;
-  if (block_.code[value.node()].op == Opcode::constant) return constant(-block_.code[value.node()].constant);
+  if (listing_.code[value.node()].op == Opcode::constant) return constant(-listing_.code[value.node()].constant);
   const auto [entry, is_new] = negations_.try_emplace(value);
   if (is_new) entry->second = emit(Opcode::mul, value.magnitude(), constant(-1));
   return entry->second;
 }
 
-Value BlockWriter::add(Value a, Value b) {
+Value ListingWriter::add(Value a, Value b) {
   if (!a.negated()) return emit(Opcode::add, a, b);
   // Not -(a + b), whose zero has the other sign.
   return b.negated() ? fma(a.magnitude(), constant(-1), b) : emit(Opcode::add, b, a);
 }
 
-Value BlockWriter::product(Opcode op, Value a, Value b) {
+Value ListingWriter::product(Opcode op, Value a, Value b) {
   const bool negative = a.negated() != b.negated();
-  if (negative && block_.code[a.node()].op == Opcode::constant)
+  if (negative && listing_.code[a.node()].op == Opcode::constant)
     return emit(op, unsigned_form(-a.magnitude()), b.magnitude());
-  if (negative && block_.code[b.node()].op == Opcode::constant)
+  if (negative && listing_.code[b.node()].op == Opcode::constant)
     return emit(op, a.magnitude(), unsigned_form(-b.magnitude()));
   return emit(op, a.magnitude(), b.magnitude()).negated_if(negative);
 }
 
-Value BlockWriter::fma(Value a, Value b, Value c) {
+Value ListingWriter::fma(Value a, Value b, Value c) {
   return emit(Opcode::fma, a.negated_if(b.negated()), b.magnitude(), c);
 }
 
-SineAndCosine BlockWriter::sincos(Value angle) {
+SineAndCosine ListingWriter::sincos(Value angle) {
   const auto [entry, is_new] = turns_.try_emplace(angle);
   if (is_new) entry->second = elementary::sincos(*this, angle);
   return entry->second;
 }
 
-Value BlockWriter::random(Value seed, Value counter, Value index) {
+Value ListingWriter::random(Value seed, Value counter, Value index) {
   const auto [entry, is_new] = keys_.try_emplace({seed, counter});
   if (is_new) entry->second = elementary::random_keys(*this, seed, counter);
   return elementary::random_draw(*this, entry->second, index);

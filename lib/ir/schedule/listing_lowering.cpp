@@ -1,15 +1,15 @@
-#include "ir/schedule/block_lowering.hpp"
+#include "ir/schedule/listing_lowering.hpp"
 
 namespace dynjit::ir {
 
-BlockWriter BlockLowering::start_block(int rows) {
-  ++block_;
+ListingWriter ListingLowering::start_listing(int rows) {
+  ++listing_;
   return {dtype_, rows};
 }
 
-Block BlockLowering::lower(const Piece& piece) {
+Listing ListingLowering::lower(const Piece& piece) {
   const Region& region = graph_.regions[piece.loop];
-  BlockWriter writer = start_block(static_cast<int>(live_.loop_rows[piece.loop].size()));
+  ListingWriter writer = start_listing(static_cast<int>(live_.loop_rows[piece.loop].size()));
   std::multimap<NodeId, int> yields;
   for (const int yield : live_.loop_yields[piece.loop]) yields.emplace(region.yields[yield].node(), yield);
   for (const NodeId id : piece.nodes) {
@@ -17,7 +17,7 @@ Block BlockLowering::lower(const Piece& piece) {
     std::array<Value, 3> operands;
     for (int i = 0; i < arity(node.op); ++i) operands[i] = fetch(writer, node.arguments[i]);
     const Value value = writer.apply(node.op, operands);
-    local_[id] = {block_, value};
+    local_[id] = {listing_, value};
     for (const Homes::Store& store : homes_.stores_of(id)) writer.store(store.place, value.negated_if(store.negated));
     while (const auto yield = yields.extract(id)) store_yield(writer, piece.loop, yield.mapped());
   }
@@ -25,7 +25,7 @@ Block BlockLowering::lower(const Piece& piece) {
   return writer.finish();
 }
 
-void BlockLowering::store_yield(BlockWriter& writer, RegionId id, int yield) {
+void ListingLowering::store_yield(ListingWriter& writer, RegionId id, int yield) {
   Homes::Loop& loop = homes_.loop(id);
   const Value value = fetch(writer, graph_.regions[id].yields[yield]);
   if (const auto cell = loop.results.find(yield); cell != loop.results.end()) {
@@ -39,17 +39,17 @@ void BlockLowering::store_yield(BlockWriter& writer, RegionId id, int yield) {
   }
 }
 
-Value BlockLowering::fetch(BlockWriter& writer, Value value) {
+Value ListingLowering::fetch(ListingWriter& writer, Value value) {
   Local& local = local_[value.node()];
-  if (local.block != block_) {
+  if (local.listing != listing_) {
     const Value plain = value.magnitude();
-    local = {block_,
+    local = {listing_,
              graph_.is_constant(plain) ? writer.constant(graph_.number(plain)) : writer.load(place_of(writer, plain))};
   }
   return local.value.negated_if(value.negated());
 }
 
-Place BlockLowering::place_of(BlockWriter& writer, Value value) {
+Place ListingLowering::place_of(ListingWriter& writer, Value value) {
   const Node& node = graph_.nodes[value.node()];
   if (node.op == Op::input)
     return {.array = static_cast<int>(node.number(0)), .offset = static_cast<int>(node.number(1))};
