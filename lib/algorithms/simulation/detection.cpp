@@ -1,6 +1,5 @@
 #include "algorithms/simulation/detection.hpp"
 
-#include <cstdlib>
 #include <map>
 #include <set>
 #include <utility>
@@ -9,7 +8,9 @@ namespace dynjit::algo::simulation {
 namespace {
 
 /// Pairs are unrolled while their Jacobians have at most this many columns together. Past that, a list is quicker.
-const std::size_t kMostUnrolledColumns = std::getenv("UNROLL") ? std::atoi(std::getenv("UNROLL")) : 160;
+constexpr std::size_t kMostUnrolledColumns = 160;
+/// A list that also holds pairs between limbs costs several times as much a turn, so more of the ground's stay out.
+constexpr std::size_t kMostUnrolledColumnsBesideList = 1000;
 
 struct ListedTouch {
   Touch<Traced> touch;
@@ -39,15 +40,15 @@ class Detection {
   }
 
   Contacts run() && {
-    std::vector<model::Pair> unrolled = scene_.pairs;
-    const auto keep_unrolled = [&](auto stays) {
-      const auto rest = std::stable_partition(unrolled.begin(), unrolled.end(), stays);
-      listed_.insert(listed_.end(), rest, unrolled.end());
-      unrolled.erase(rest, unrolled.end());
-    };
-    // Pairs with the ground touch most often.
-    if (!fit_unrolled(unrolled)) keep_unrolled([&](const model::Pair& p) { return kind_of(p).first == Shape::plane; });
-    if (!fit_unrolled(unrolled)) keep_unrolled([](const model::Pair&) { return false; });
+    std::vector<model::Pair> unrolled;
+    for (const model::Pair& pair : scene_.pairs) (kind_of(pair).first == Shape::plane ? unrolled : listed_).push_back(pair);
+    if (fit_unrolled(scene_.pairs, kMostUnrolledColumns)) {
+      unrolled = scene_.pairs;
+      listed_.clear();
+    } else if (listed_.empty() || !fit_unrolled(unrolled, kMostUnrolledColumnsBesideList)) {
+      unrolled.clear();
+      listed_ = scene_.pairs;
+    }
 
     for (const model::Pair& pair : unrolled) {
       enter_limb_of(std::max(scene_.geoms[pair.first].body, scene_.geoms[pair.second].body));
@@ -80,13 +81,13 @@ class Detection {
     return touches<double>(first, second, any, any, 0).size();
   }
 
-  bool fit_unrolled(const std::vector<model::Pair>& pairs) const {
+  bool fit_unrolled(const std::vector<model::Pair>& pairs, std::size_t most_columns) const {
     std::size_t points = 0, columns = 0;
     for (const model::Pair& pair : pairs) {
       points += point_count(pair);
       columns += point_count(pair) * coordinates_between(plant_.skeleton(), pair).size();
     }
-    return columns <= kMostUnrolledColumns && std::cmp_less_equal(points, plant_.options().max_contacts);
+    return columns <= most_columns && std::cmp_less_equal(points, plant_.options().max_contacts);
   }
 
   void list_contacts() {

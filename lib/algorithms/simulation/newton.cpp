@@ -13,7 +13,7 @@ constexpr double kToleranceInF64 = 1e-11;
 /// Errors are relative to the acceleration, but to no less than about gravity.
 constexpr double kLeastAcceleration = 10;
 /// A line search ends when it has brought the slope down to this share of the first.
-const double kFlatEnough = std::getenv("FLAT") ? std::atof(std::getenv("FLAT")) : 0.1;
+constexpr double kFlatEnough = 0.1;
 constexpr int kMostLineSteps = 20;
 
 /// A constraint along the direction of search.
@@ -89,8 +89,8 @@ Solution minimise(const Problem& problem, Values guess, const KernelOptions& opt
   Traced its;
 
   ir::repeat_while(Traced(0) < 1, options.max_iterations, Variables::of(a, inertial, residual, its), [&](Traced turn) {
-    const Problem::Linearisation here = problem.linearised(solution.a, inertial);
-    const Values step = scaled(-1, here.hessian.solve(here.imbalance));
+    const Problem::Step here = problem.newton_step(solution.a, inertial);
+    const Values step = scaled(-1, here.change);
     const Values pushed = add_product(Values(step.size()), problem.mass, step);
     const Parabola smooth{inner_product(inertial, step), inner_product(pushed, step)};
 

@@ -43,22 +43,49 @@ Problem::Problem(const Plant& plant, const Values& q, const Values& v, const Val
   all_contacts_fit = contacts.all_fit;
   constraints = std::move(contacts.constraints);
   add_joint_constraints(plant, posture, q, v, constraints);
-  constraints.for_each_unrolled({}, [&](const Constraint& each) { contacts.couplings.push_back(each.coordinates); });
-  sparsity = Sparsity::of_mass_matrix(plant.skeleton(), contacts.couplings);
+  std::vector<std::vector<int>> couplings;
+  constraints.for_each_unrolled({}, [&](const Constraint& each) { couplings.push_back(each.coordinates); });
+  sparse_ = Sparsity::of_mass_matrix(plant.skeleton(), couplings);
+  filled_ = Sparsity::of_mass_matrix(plant.skeleton(), concatenated(couplings, contacts.couplings));
 }
 
-Problem::Linearisation Problem::linearised(const Values& a, Values inertial) const {
-  Matrix<Traced> hessian = mass;
-  Variables sums = Variables::of(inertial);
-  for (const int i : sparsity.order) {
-    for (const int j : concatenated(sparsity.above[i], {i})) sums.add(hessian(i, j));
-  }
-  constraints.for_each(sums, [&](const Constraint& constraint) {
-    const Response response = constraint.law.at(constraint.deviation(a));
-    constraint.relieve(inertial, response.force);
-    add_curvature(hessian, sparsity, constraint, response.weight);
+Values Problem::imbalance(const Values& a) const {
+  Values total = inertial_imbalance(a);
+  constraints.for_each(Variables::of(total), [&](const Constraint& constraint) {
+    constraint.relieve(total, constraint.law.at(constraint.deviation(a)).force);
   });
-  return {std::move(inertial), Factor<Traced>::of(std::move(hessian), sparsity)};
+  return total;
+}
+
+Problem::Step Problem::solve(const Values& a, Values b, bool subtracts_forces) const {
+  Step step{std::move(b)};
+  Matrix<Traced> hessian = mass;
+  Variables sums = Variables::of(step.imbalance);
+  for (const int i : filled_.order) {
+    for (const int j : concatenated(filled_.above[i], {i})) sums.add(hessian(i, j));
+  }
+  const auto add = [&](const Constraint& constraint) {
+    const Response response = constraint.law.at(constraint.deviation(a));
+    if (subtracts_forces) constraint.relieve(step.imbalance, response.force);
+    add_curvature(hessian, filled_, constraint, response.weight);
+  };
+  const auto solve_as = [&](const Sparsity& sparsity) {
+    step.change = Factor<Traced>::of(hessian, sparsity).solve(step.imbalance);
+  };
+  const auto solve_with_listed = [&] {
+    constraints.for_each_listed(sums, add);
+    solve_as(filled_);
+  };
+
+  constraints.for_each_unrolled(sums, add);
+  if (filled_.entries() == sparse_.entries()) {
+    solve_with_listed();
+  } else {
+    // Contacts between limbs make the factor several times as costly, but only while there are any.
+    solve_as(sparse_);
+    ir::run_if(Traced(0) < constraints.listed_count(), Variables::of(step.imbalance, step.change), solve_with_listed);
+  }
+  return step;
 }
 
 Values Problem::contact_forces(const Values& a, std::size_t frames) const {

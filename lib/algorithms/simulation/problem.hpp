@@ -15,12 +15,16 @@ struct Problem {
   /// M a - force.
   Values inertial_imbalance(const Values& a) const { return add_product(scaled(-1, force), mass, a); }
 
-  struct Linearisation {
+  Values imbalance(const Values& a) const;
+
+  struct Step {
     Values imbalance;
-    Factor<Traced> hessian;
+    Values change;  ///< The inverse of the Hessian, times that.
   };
   /// `inertial` is the `inertial_imbalance` at a.
-  Linearisation linearised(const Values& a, Values inertial) const;
+  Step newton_step(const Values& a, Values inertial) const { return solve(a, std::move(inertial), true); }
+  /// The inverse of the Hessian at a, times b.
+  Values solve_hessian(const Values& a, Values b) const { return solve(a, std::move(b), false).change; }
 
   /// For each of the settings' frames, the sum of the contact forces on its link.
   Values contact_forces(const Values& a, std::size_t frames) const;
@@ -29,7 +33,11 @@ struct Problem {
   Values force;  ///< All but the constraints'.
   ir::List<Constraint> constraints;
   Traced all_contacts_fit;
-  Sparsity sparsity;  ///< Of the Hessian.
+
+ private:
+  Step solve(const Values& a, Values b, bool subtracts_forces) const;
+
+  Sparsity sparse_, filled_;  ///< Of the Hessian, without the listed contacts and with them.
 };
 
 /// By coordinate, what the classical acceleration has beyond the rate of change of v.

@@ -17,15 +17,14 @@ Problem problem_of(const Plant& plant, const Closure::Arrays& x) { return {plant
 ir::FunctionPtr rule_of(const Closure& closure, const Closure::Arrays& like) {
   const auto imbalance =
       std::make_shared<ir::Function>(closure.program(like, [](const Plant& plant, const Closure::Arrays& x) {
-        const Problem problem = problem_of(plant, x);
-        return Closure::Arrays{problem.linearised(x[kAcceleration], problem.inertial_imbalance(x[kAcceleration])).imbalance};
+        return Closure::Arrays{problem_of(plant, x).imbalance(x[kAcceleration])};
       }));
   const ir::FunctionPtr pull_back =
       ir::derivative_of(imbalance, {ir::Derivative::Mode::reverse, {kQ, kV, kTau, kCaptured}, {0}});
   const auto adjoint = std::make_shared<ir::Function>(
       closure.program(concatenated(like, {like[kV]}), [](const Plant& plant, const Closure::Arrays& x) {
         const Values &a = x[kAcceleration], &a_bar = x[kAcceleration + 1];
-        return Closure::Arrays{scaled(-1, problem_of(plant, x).linearised(a, Values(a.size())).hessian.solve(a_bar))};
+        return Closure::Arrays{scaled(-1, problem_of(plant, x).solve_hessian(a, a_bar))};
       }));
 
   // It takes the inputs, then the outputs a and residual, then their cotangents.

@@ -116,7 +116,7 @@ class List {
   template <class Visit>
   void for_each(const Variables& sums, Visit visit) const {
     for_each_unrolled(sums, visit);
-    if (capacity_ > 0) repeat(count_, capacity_, sums, [&](Traced turn) { visit(at(turn)); });
+    for_each_listed(sums, visit);
   }
 
   /// The same, and a list of what it returns.
@@ -137,6 +137,13 @@ class List {
       for (const Record& record : unrolled_.at(strand)) visit(record);
     });
   }
+
+  template <class Visit>
+  void for_each_listed(const Variables& sums, Visit visit) const {
+    if (capacity_ > 0) repeat(count_, capacity_, sums, [&](Traced turn) { visit(at(turn)); });
+  }
+
+  Traced listed_count() const { return count_; }
 
  private:
   Record at(Traced turn) const {

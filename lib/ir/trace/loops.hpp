@@ -47,6 +47,14 @@ void repeat_while(Condition go, Count most_turns, const Variables& state, const 
 /// The same for a number of turns that differs between samples.
 void repeat(Traced turns, Count most_turns, const Variables& state, const std::function<void(Traced)>& body);
 
+/// Runs `body` only in the samples in which the condition holds, and not at all if there are none.
+inline void run_if(Condition condition, const Variables& state, const std::function<void()>& body) {
+  repeat_while(condition, 1, state, [&](Traced) {
+    body();
+    return Condition{kZero};
+  });
+}
+
 /// One number in an f32 kernel and another in an f64 one. A program does not know its precision, so this asks the
 /// arithmetic itself, which takes a `witness`: a value that can never fold to a constant, such as a loop's turn.
 Traced by_precision(double in_f32, double in_f64, Traced witness);
