@@ -58,21 +58,27 @@ std::vector<int> coordinates_between(const Skeleton& skeleton, const model::Pair
   return coordinates;
 }
 
-Constraint contact_constraint(const Plant& plant, const Posture& posture, const Values& v, const Touch<Traced>& touch,
+std::vector<Lever> joint_levers(const Posture& posture, const PairTerms& terms, const Vec3<Traced>& point) {
+  std::vector<Lever> levers;
+  for (std::size_t d = 0; d < posture.skeleton.dofs.size(); ++d) {
+    const Dof& dof = posture.skeleton.dofs[d];
+    const Traced sign = terms.body_signs[dof.body];
+    if (!ir::is_folded_zero(sign))
+      levers.push_back({dof.coordinate, sign, posture.at_point(posture.kinematics.S[d], dof.body, point)});
+  }
+  return levers;
+}
+
+Constraint contact_constraint(const Plant& plant, const std::vector<Lever>& levers, const Values& v, const Touch<Traced>& touch,
                               const PairTerms& terms, int dimension) {
-  const Skeleton& skeleton = plant.skeleton();
   const std::array axes = {touch.normal, touch.tangent, cross(touch.normal, touch.tangent)};
   std::vector<Vec3<Traced>> directions = {touch.normal};  // Three of sliding, then three of turning.
   for (int row = 1; row < dimension; ++row) directions.push_back(terms.friction[row - 1] * axes[row % 3]);
 
-  std::vector<Values> rows(dimension, Values(plant.robot.nv()));
-  for (int d = 0; d < plant.robot.dof_count(); ++d) {
-    const Dof& dof = skeleton.dofs[d];
-    const Traced sign = terms.body_signs[dof.body];
-    if (ir::is_folded_zero(sign)) continue;
-    const Motion<Traced> motion = posture.at_point(posture.kinematics.S[d], dof.body, touch.position);
+  std::vector<Values> rows(dimension, Values(v.size()));
+  for (const auto& [coordinate, sign, motion] : levers) {
     for (int row = 0; row < dimension; ++row)
-      rows[row][dof.coordinate] += sign * dot(directions[row], row < 3 ? motion.linear : motion.angular);
+      rows[row][coordinate] += sign * dot(directions[row], row < 3 ? motion.linear : motion.angular);
   }
 
   Constraint constraint(rows);

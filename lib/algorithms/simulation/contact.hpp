@@ -32,7 +32,16 @@ struct PairTerms {
 /// The coordinates that move one shape of the pair against the other.
 std::vector<int> coordinates_between(const Skeleton& skeleton, const model::Pair& pair);
 
-Constraint contact_constraint(const Plant& plant, const Posture& posture, const Values& v, const Touch<Traced>& touch,
+/// How a unit rate of a coordinate moves the second shape against the first, at a contact: `sign` times `motion`.
+struct Lever {
+  int coordinate = 0;
+  Traced sign;
+  Motion<Traced> motion;
+};
+
+std::vector<Lever> joint_levers(const Posture& posture, const PairTerms& terms, const Vec3<Traced>& point);
+
+Constraint contact_constraint(const Plant& plant, const std::vector<Lever>& levers, const Values& v, const Touch<Traced>& touch,
                               const PairTerms& terms, int dimension);
 
 }  // namespace dynjit::algo::simulation

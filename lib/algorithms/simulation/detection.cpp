@@ -12,6 +12,9 @@ constexpr std::size_t kMostUnrolledColumns = 160;
 /// A list that also holds pairs between limbs costs several times as much a turn, so more of the ground's stay out.
 constexpr std::size_t kMostUnrolledColumnsBesideList = 1000;
 
+/// With fewer points or coordinates, a `Twist` costs more than it saves.
+constexpr std::size_t kFewestPointsForTwist = 3, kFewestColumnsForTwist = 8;
+
 struct ListedTouch {
   Touch<Traced> touch;
   Traced pair;
@@ -30,8 +33,8 @@ Traced pairwise_sum(std::span<const Traced> terms) {
 
 class Detection {
  public:
-  Detection(const Plant& plant, const Posture& posture, const Values& v)
-      : plant_(plant), scene_(plant.scene()), posture_(posture), v_(v) {
+  Detection(const Plant& plant, const Posture& posture, Values v)
+      : plant_(plant), scene_(plant.scene()), posture_(posture), v_(std::move(v)) {
     for (const model::Geom& geom : scene_.geoms) {
       enter_limb_of(geom.body);
       solids_.push_back({posture.pose_of({.body = geom.body, .placement = geom.placement}),
@@ -50,14 +53,13 @@ class Detection {
       listed_ = scene_.pairs;
     }
 
-    for (const model::Pair& pair : unrolled) {
-      enter_limb_of(std::max(scene_.geoms[pair.first].body, scene_.geoms[pair.second].body));
-      const PairTerms terms(plant_, pair);
-      for (const Touch<Traced>& touch : points_of(pair))
-        found_.constraints.add_unrolled(contact_constraint(plant_, posture_, v_, touch, terms, pair.dimension));
-    }
+    std::map<std::pair<int, int>, std::vector<model::Pair>> by_bodies;
+    for (const model::Pair& pair : unrolled)
+      by_bodies[{scene_.geoms[pair.first].body, scene_.geoms[pair.second].body}].push_back(pair);
+    for (const auto& [bodies, pairs] : by_bodies) unroll(bodies.first, bodies.second, pairs);
     enter_limb_of(kWorld);
     if (!listed_.empty()) list_contacts();
+    found_.coordinates = static_cast<int>(v_.size());
     return std::move(found_);
   }
 
@@ -90,6 +92,43 @@ class Detection {
     return columns <= most_columns && std::cmp_less_equal(points, plant_.options().max_contacts);
   }
 
+  void unroll(int first_body, int second_body, const std::vector<model::Pair>& pairs) {
+    enter_limb_of(std::max(first_body, second_body));
+    std::size_t points = 0;
+    for (const model::Pair& pair : pairs) points += point_count(pair);
+    const bool has_twist = first_body == kWorld && points >= kFewestPointsForTwist &&
+                           coordinates_between(plant_.skeleton(), pairs[0]).size() >= kFewestColumnsForTwist;
+    const Vec3<Traced> origin = solids_[pairs[0].second].pose.position;
+    if (has_twist) add_twist(second_body, origin);
+    for (const model::Pair& pair : pairs) {
+      const PairTerms terms(plant_, pair);
+      for (const Touch<Traced>& touch : points_of(pair)) {
+        const std::vector<Lever> levers = has_twist ? latest_twist_levers(touch.position - origin) : joint_levers(posture_, terms, touch.position);
+        found_.constraints.add_unrolled(contact_constraint(plant_, levers, v_, touch, terms, pair.dimension));
+      }
+    }
+  }
+
+  void add_twist(int body, const Vec3<Traced>& origin) {
+    std::vector<Values> rows(Twist::kSize);
+    for (const Motion<Traced>& column : posture_.jacobian(body, origin)) {
+      for (int i = 0; i < Twist::kSize; ++i) rows[i].push_back(column[i]);
+    }
+    Twist twist{static_cast<int>(v_.size()), Constraint(rows)};
+    v_ = concatenated(v_, twist.jacobian.rates(v_));
+    found_.twists.add_unrolled(std::move(twist));
+  }
+
+  std::vector<Lever> latest_twist_levers(const Vec3<Traced>& offset) const {
+    std::vector<Lever> levers;
+    for (int i = 0; i < Twist::kSize; ++i) {
+      Motion<Traced> unit;
+      unit[i] = 1;
+      levers.push_back({static_cast<int>(v_.size()) - Twist::kSize + i, 1, Pose<Traced>{.position = -offset} * unit});
+    }
+    return levers;
+  }
+
   void list_contacts() {
     std::map<Kind, std::vector<int>> by_kind;
     std::set<std::vector<int>> couplings;
@@ -112,7 +151,8 @@ class Detection {
     const ir::Lookup<PairTerms> terms_of(std::move(terms));
     found_.constraints.tabulate(touching.count, touching.capacity, {}, [&](Traced turn) {
       const auto [touch, pair] = touching[turn];
-      return contact_constraint(plant_, posture_, v_, touch, terms_of[pair], dimension);
+      const PairTerms own = terms_of[pair];
+      return contact_constraint(plant_, joint_levers(posture_, own, touch.position), v_, touch, own, dimension);
     });
   }
 
@@ -158,7 +198,7 @@ class Detection {
   const Plant& plant_;
   const model::Scene& scene_;
   const Posture& posture_;
-  const Values& v_;
+  Values v_;  ///< With the velocities of the twists so far.
   std::vector<Solid<Traced>> solids_;  ///< By geom.
   std::vector<model::Pair> listed_;
   Contacts found_;

@@ -10,7 +10,18 @@
 
 namespace dynjit::algo::simulation {
 
+/// Six further coordinates: the motion of a body that many points can touch. Their rows then have six columns, and the
+/// body's own Jacobian is applied once, to their sums.
+struct Twist {
+  static constexpr int kSize = 6;
+
+  int first = 0;  ///< Its coordinates come after the robot's.
+  Constraint jacobian;
+};
+
 struct Contacts {
+  ir::List<Twist> twists;
+  int coordinates = 0;  ///< With those of the twists.
   ir::List<Constraint> constraints;
   Traced all_fit = 1;  ///< 0 if the sample has more than `max_contacts`.
   /// The sets of coordinates that the listed contacts can couple.

@@ -94,11 +94,12 @@ Solution minimise(const Problem& problem, Values guess, const KernelOptions& opt
     const Values pushed = add_product(Values(step.size()), problem.mass, step);
     const Parabola smooth{inner_product(inertial, step), inner_product(pushed, step)};
 
+    const Values from = problem.with_twists(solution.a), along = problem.with_twists(step);
     Probe full = smooth.at(1);
     Traced squared_error;
     const ir::List<Ray> rays =
         problem.constraints.map(Variables::of(full.slope, full.curvature, squared_error), [&](const Constraint& c) {
-          Ray ray{c.law, c.deviation(solution.a), c.rates(step)};
+          Ray ray{c.law, c.deviation(from), c.rates(along)};
           const Response start = ray.law.at(ray.start);
           const Values change = add_scaled(full.add(ray).force, -1, start.force);
           const Values missed = scaled(c.mobility, add_product(change, start.weight, ray.direction));

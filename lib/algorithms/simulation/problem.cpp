@@ -7,18 +7,32 @@
 namespace dynjit::algo::simulation {
 namespace {
 
-/// Adds J^T W J to the entries that the factor reads.
-void add_curvature(Matrix<Traced>& hessian, const Sparsity& sparsity, const Constraint& constraint,
+/// Adds J^T W J to the entries that `above` and the diagonal have.
+void add_curvature(Matrix<Traced>& hessian, const std::vector<std::vector<int>>& above, const Constraint& constraint,
                    const Matrix<Traced>& weight) {
   const Matrix<Traced>& J = constraint.jacobian;
-  std::vector<int> column_of(sparsity.size(), -1);
+  std::vector<int> column_of(above.size(), -1);
   for (int c = 0; c < J.columns; ++c) column_of[constraint.coordinates[c]] = c;
   for (const int i : constraint.coordinates) {
     const Values weighted = add_product(Values(J.rows), weight, J.column(column_of[i]));
-    for (const int j : concatenated(sparsity.above[i], {i})) {
+    for (const int j : concatenated(above[i], {i})) {
       for (int r = 0; column_of[j] >= 0 && r < J.rows; ++r) hessian(i, j) += weighted[r] * J(r, column_of[j]);
     }
   }
+}
+
+/// Moves what has been added to the twist's coordinates onto the robot's.
+void pass_on(const Twist& twist, const Values& sums, Values& imbalance) {
+  const auto own = sums.begin() + twist.first;
+  twist.jacobian.relieve(imbalance, scaled(-1, Values(own, own + Twist::kSize)));
+}
+
+Matrix<Traced> block_of(const Twist& twist, const Matrix<Traced>& hessian) {
+  Matrix<Traced> block(Twist::kSize, Twist::kSize);
+  for (int i = 0; i < Twist::kSize; ++i) {
+    for (int j = 0; j <= i; ++j) block(i, j) = block(j, i) = hessian(twist.first + i, twist.first + j);
+  }
+  return block;
 }
 
 }  // namespace
@@ -42,32 +56,56 @@ Problem::Problem(const Plant& plant, const Values& q, const Values& v, const Val
   Contacts contacts = find_contacts(plant, posture, v);
   all_contacts_fit = contacts.all_fit;
   constraints = std::move(contacts.constraints);
+  twists_ = std::move(contacts.twists);
+  coordinates_ = contacts.coordinates;
   add_joint_constraints(plant, posture, q, v, constraints);
   std::vector<std::vector<int>> couplings;
-  constraints.for_each_unrolled({}, [&](const Constraint& each) { couplings.push_back(each.coordinates); });
+  constraints.for_each_unrolled({}, [&](const Constraint& each) {
+    if (!each.coordinates.empty() && each.coordinates[0] < mass.rows) couplings.push_back(each.coordinates);
+  });
   sparse_ = Sparsity::of_mass_matrix(plant.skeleton(), couplings);
   filled_ = Sparsity::of_mass_matrix(plant.skeleton(), concatenated(couplings, contacts.couplings));
 }
 
+Values Problem::with_twists(Values x) const {
+  x.resize(coordinates_);
+  twists_.for_each_unrolled({}, [&](const Twist& twist) { std::ranges::copy(twist.jacobian.rates(x), x.begin() + twist.first); });
+  return x;
+}
+
 Values Problem::imbalance(const Values& a) const {
   Values total = inertial_imbalance(a);
+  total.resize(coordinates_);
+  const Values all = with_twists(a);
   constraints.for_each(Variables::of(total), [&](const Constraint& constraint) {
-    constraint.relieve(total, constraint.law.at(constraint.deviation(a)).force);
+    constraint.relieve(total, constraint.law.at(constraint.deviation(all)).force);
   });
+  twists_.for_each_unrolled(Variables::of(total), [&, sums = total](const Twist& twist) { pass_on(twist, sums, total); });
+  total.resize(a.size());
   return total;
 }
 
 Problem::Step Problem::solve(const Values& a, Values b, bool subtracts_forces) const {
+  const Values all = with_twists(a);
   Step step{std::move(b)};
-  Matrix<Traced> hessian = mass;
+  step.imbalance.resize(coordinates_);
+  std::vector<std::vector<int>> above = filled_.above;
+  for (int i = mass.rows; i < coordinates_; ++i) {
+    const bool starts_twist = (i - mass.rows) % Twist::kSize == 0;
+    above.push_back(starts_twist ? std::vector<int>() : concatenated(above.back(), {i - 1}));
+  }
+  Matrix<Traced> hessian(coordinates_, coordinates_);
   Variables sums = Variables::of(step.imbalance);
-  for (const int i : filled_.order) {
-    for (const int j : concatenated(filled_.above[i], {i})) sums.add(hessian(i, j));
+  for (int i = 0; i < coordinates_; ++i) {
+    for (const int j : concatenated(above[i], {i})) {
+      if (i < mass.rows) hessian(i, j) = mass(i, j);
+      sums.add(hessian(i, j));
+    }
   }
   const auto add = [&](const Constraint& constraint) {
-    const Response response = constraint.law.at(constraint.deviation(a));
+    const Response response = constraint.law.at(constraint.deviation(all));
     if (subtracts_forces) constraint.relieve(step.imbalance, response.force);
-    add_curvature(hessian, filled_, constraint, response.weight);
+    add_curvature(hessian, above, constraint, response.weight);
   };
   const auto solve_as = [&](const Sparsity& sparsity) {
     step.change = Factor<Traced>::of(hessian, sparsity).solve(step.imbalance);
@@ -78,6 +116,11 @@ Problem::Step Problem::solve(const Values& a, Values b, bool subtracts_forces) c
   };
 
   constraints.for_each_unrolled(sums, add);
+  twists_.for_each_unrolled(sums, [&, forces = step.imbalance, weights = hessian](const Twist& twist) {
+    pass_on(twist, forces, step.imbalance);
+    add_curvature(hessian, above, twist.jacobian, block_of(twist, weights));
+  });
+  step.imbalance.resize(a.size());
   if (filled_.entries() == sparse_.entries()) {
     solve_with_listed();
   } else {
@@ -90,8 +133,9 @@ Problem::Step Problem::solve(const Values& a, Values b, bool subtracts_forces) c
 
 Values Problem::contact_forces(const Values& a, std::size_t frames) const {
   Values totals(3 * frames);
+  const Values all = with_twists(a);
   constraints.for_each(Variables::of(totals), [&](const Constraint& constraint) {
-    Values in_rows = constraint.law.at(constraint.deviation(a)).force;
+    Values in_rows = constraint.law.at(constraint.deviation(all)).force;
     in_rows.resize(3);
     const Vec3<Traced> in_world = constraint.axes.transposed() * Vec3<Traced>(in_rows[0], in_rows[1], in_rows[2]);
     for (int i = 0; i < 3 * std::ssize(constraint.frame_signs); ++i)

@@ -16,6 +16,8 @@ struct Problem {
   Values inertial_imbalance(const Values& a) const { return add_product(scaled(-1, force), mass, a); }
 
   Values imbalance(const Values& a) const;
+  /// What the constraints' coordinates index: x, and then the twists that it gives.
+  Values with_twists(Values x) const;
 
   struct Step {
     Values imbalance;
@@ -37,6 +39,8 @@ struct Problem {
  private:
   Step solve(const Values& a, Values b, bool subtracts_forces) const;
 
+  ir::List<Twist> twists_;
+  int coordinates_ = 0;
   Sparsity sparse_, filled_;  ///< Of the Hessian, without the listed contacts and with them.
 };
 
