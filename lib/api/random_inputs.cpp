@@ -42,8 +42,8 @@ algo::Domain domain_of(const Model& model, const ArrayInfo& input) {
   return algo::Domain::any;
 }
 
-std::vector<double> random_row(const Model& model, const std::string& name, algo::Domain domain, std::int64_t size, const KernelOptions& options,
-                               Uniform& uniform) {
+std::vector<double> random_row(const Model& model, const std::string& name, algo::Domain domain, std::int64_t size,
+                               const KernelOptions& options, Uniform& uniform) {
   switch (domain) {
     case algo::Domain::any:
       break;

@@ -52,7 +52,8 @@ void check_wrench_path(const KernelOptions& options, const Request& request) {
          request.name);
   }
   if (!request.has(kTakesWrenchPath))
-    fail(Code::invalid_argument, "{} takes no f_ext_path, which is for rollout and simulate; leave it out", request.name);
+    fail(Code::invalid_argument, "{} takes no f_ext_path, which is for rollout and simulate; leave it out",
+         request.name);
   for (const Algorithm* part : request.parts) {
     if ((part->traits & (kTakesWrenches | kRefusesWrenches)) != 0 && (part->traits & kTakesWrenchPath) == 0) {
       fail(Code::invalid_argument, "{}: {} has no time axis, so f_ext_path cannot act on it; compile them apart",
@@ -81,7 +82,8 @@ void take_options(const KernelOptions& options, Request& request) {
   heeded = hashed_options(options);
   if (!request.has(kIntegrates)) heeded.integrator = KernelOptions().integrator;
   std::vector<Frame> frames = frames_of(*request.skeleton, options.frames);
-  if (options.f_ext || options.f_ext_path || request.has(kNeedsFrames) || (request.has(kTakesFrames) && !frames.empty())) {
+  if (options.f_ext || options.f_ext_path || request.has(kNeedsFrames) ||
+      (request.has(kTakesFrames) && !frames.empty())) {
     if (frames.empty()) {
       fail(Code::invalid_argument, "{}{} needs frames; name one or more links (`dynjit info` lists them)", request.name,
            options.f_ext        ? " with f_ext"

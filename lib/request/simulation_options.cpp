@@ -14,8 +14,9 @@ constexpr std::size_t kMostJointRows = 1024;
 
 void check_size_of_scene(const model::Tree& tree) {
   if (tree.nv < 1 || tree.nv > kMostVelocities) {
-    fail(Code::limit_exceeded, "{} has {} velocities, but a simulation takes 1 to {}; {}", in_quotes(tree.name), tree.nv,
-         kMostVelocities, tree.nv < 1 ? "give it a joint or a floating base" : "lock joints, or remove bodies");
+    fail(Code::limit_exceeded, "{} has {} velocities, but a simulation takes 1 to {}; {}", in_quotes(tree.name),
+         tree.nv, kMostVelocities,
+         tree.nv < 1 ? "give it a joint or a floating base" : "lock joints, or remove bodies");
   }
   const model::Scene& scene = *tree.scene;
   std::size_t rows =
@@ -49,7 +50,8 @@ void check_simulation_options(const KernelOptions& options, const Request& reque
   for (const algo::Algorithm* part : request.parts) {
     // It would get the simulation's damping and friction, which need not be the model's.
     if ((part->traits & algo::kSimulates) == 0)
-      fail(Code::invalid_argument, "{}: {} cannot be fused with a simulation; call both in a function", request.name, part->name);
+      fail(Code::invalid_argument, "{}: {} cannot be fused with a simulation; call both in a function", request.name,
+           part->name);
   }
   if (options.integrator != defaults.integrator) {
     fail(Code::invalid_argument,

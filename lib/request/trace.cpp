@@ -38,9 +38,11 @@ template std::vector<std::vector<double>> evaluate(const Request&, const std::ve
 
 ir::Program trace(const Request& request, ir::TraceOptions options) {
   const auto primal = [&](std::size_t unroll_limit) {
-    return ir::without_calls(ir::record(request.primal_inputs, request.primal_outputs,
-                      {std::max(options.unroll_limit, unroll_limit), options.strands},
-                      [&](const std::vector<ir::Series<ir::Traced>>& inputs) { return evaluate(request, inputs, 1); }), ir::Inlining::unless_ruled);
+    return ir::without_calls(
+        ir::record(request.primal_inputs, request.primal_outputs,
+                   {std::max(options.unroll_limit, unroll_limit), options.strands},
+                   [&](const std::vector<ir::Series<ir::Traced>>& inputs) { return evaluate(request, inputs, 1); }),
+        ir::Inlining::unless_ruled);
   };
   if (request.mode == Mode::plain) {
     ir::Program program = primal(0);

@@ -15,7 +15,8 @@ namespace {
 
 /// Turns on the optional inputs that the file has keys for.
 void enable_optional_inputs(const std::vector<JsonArray>& given, KernelOptions& options) {
-  constexpr std::array kParameters = {"inertia", "armature", "damping", "friction", "gravity", "geom_friction", "friction_loss", "actuator_gain", "actuator_bias"};
+  constexpr std::array kParameters = {"inertia",       "armature",      "damping",       "friction",     "gravity",
+                                      "geom_friction", "friction_loss", "actuator_gain", "actuator_bias"};
   const auto has = [](const auto& names, const std::string& name) {
     return std::find(names.begin(), names.end(), name) != names.end();
   };

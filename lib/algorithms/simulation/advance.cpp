@@ -105,7 +105,8 @@ Advance advance(const Plant& plant, const Moment& start,
     const auto take_stage = [&](Traced number, Moment& now) {
       number += substep * stages_of_step(plant);
       const Acceleration found = stage(number, now);
-      for (std::size_t i = 0; i < found.a.size(); ++i) result.first_a[i] = choose(number, result.first_a[i], found.a[i]);
+      for (std::size_t i = 0; i < found.a.size(); ++i)
+        result.first_a[i] = choose(number, result.first_a[i], found.a[i]);
       result.residual = max(result.residual, found.residual);
       now.guess = found.a;
       return found.over_step;

@@ -41,7 +41,8 @@ struct Advance {
 };
 
 /// The steps of one control, in which `stage(number, moment)` gives each acceleration.
-Advance advance(const Plant& plant, const Moment& start, const std::function<Acceleration(Traced, const Moment&)>& stage);
+Advance advance(const Plant& plant, const Moment& start,
+                const std::function<Acceleration(Traced, const Moment&)>& stage);
 Advance advance(const Plant& plant, const Moment& start, const Values& ctrl);
 
 }  // namespace dynjit::algo::simulation

@@ -69,8 +69,8 @@ std::vector<Lever> joint_levers(const Posture& posture, const PairTerms& terms, 
   return levers;
 }
 
-Constraint contact_constraint(const Plant& plant, const std::vector<Lever>& levers, const Values& v, const Touch<Traced>& touch,
-                              const PairTerms& terms, int dimension) {
+Constraint contact_constraint(const Plant& plant, const std::vector<Lever>& levers, const Values& v,
+                              const Touch<Traced>& touch, const PairTerms& terms, int dimension) {
   const std::array axes = {touch.normal, touch.tangent, cross(touch.normal, touch.tangent)};
   std::vector<Vec3<Traced>> directions = {touch.normal};  // Three of sliding, then three of turning.
   for (int row = 1; row < dimension; ++row) directions.push_back(terms.friction[row - 1] * axes[row % 3]);

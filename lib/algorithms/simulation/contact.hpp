@@ -41,7 +41,7 @@ struct Lever {
 
 std::vector<Lever> joint_levers(const Posture& posture, const PairTerms& terms, const Vec3<Traced>& point);
 
-Constraint contact_constraint(const Plant& plant, const std::vector<Lever>& levers, const Values& v, const Touch<Traced>& touch,
-                              const PairTerms& terms, int dimension);
+Constraint contact_constraint(const Plant& plant, const std::vector<Lever>& levers, const Values& v,
+                              const Touch<Traced>& touch, const PairTerms& terms, int dimension);
 
 }  // namespace dynjit::algo::simulation

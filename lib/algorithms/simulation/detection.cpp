@@ -8,12 +8,9 @@ namespace dynjit::algo::simulation {
 namespace {
 
 /// Pairs are unrolled while their Jacobians have at most this many columns together. Past that, a list is quicker.
-constexpr std::size_t kMostUnrolledColumns = 160;
-/// A list that also holds pairs between limbs costs several times as much a turn, so more of the ground's stay out.
-constexpr std::size_t kMostUnrolledColumnsBesideList = 1000;
-
+constexpr std::int64_t kMostUnrolledColumns = 160;
 /// With fewer points or coordinates, a `Twist` costs more than it saves.
-constexpr std::size_t kFewestPointsForTwist = 3, kFewestColumnsForTwist = 8;
+constexpr std::int64_t kFewestPointsForTwist = 3, kFewestColumnsForTwist = 8;
 
 struct ListedTouch {
   Touch<Traced> touch;
@@ -43,20 +40,21 @@ class Detection {
   }
 
   Contacts run() && {
-    std::vector<model::Pair> unrolled;
-    for (const model::Pair& pair : scene_.pairs) (kind_of(pair).first == Shape::plane ? unrolled : listed_).push_back(pair);
-    if (fit_unrolled(scene_.pairs, kMostUnrolledColumns)) {
-      unrolled = scene_.pairs;
-      listed_.clear();
-    } else if (listed_.empty() || !fit_unrolled(unrolled, kMostUnrolledColumnsBesideList)) {
-      unrolled.clear();
-      listed_ = scene_.pairs;
-    }
-
-    std::map<std::pair<int, int>, std::vector<model::Pair>> by_bodies;
-    for (const model::Pair& pair : unrolled)
+    std::map<std::pair<int, int>, Pairs> by_bodies;
+    for (const model::Pair& pair : scene_.pairs)
       by_bodies[{scene_.geoms[pair.first].body, scene_.geoms[pair.second].body}].push_back(pair);
-    for (const auto& [bodies, pairs] : by_bodies) unroll(bodies.first, bodies.second, pairs);
+    const bool are_few = column_count(scene_.pairs) <= kMostUnrolledColumns;
+    std::int64_t room = plant_.options().max_contacts;
+    for (const auto& [bodies, pairs] : by_bodies) {
+      // A foot's many points touch together, which would take many turns of the list.
+      const bool is_foot = wants_twist(pairs) && kind_of(pairs[0]).first == Shape::plane;
+      if ((are_few || is_foot) && point_count(pairs) <= room) {
+        room -= point_count(pairs);
+        unroll(pairs);
+      } else {
+        listed_.insert(listed_.end(), pairs.begin(), pairs.end());
+      }
+    }
     enter_limb_of(kWorld);
     if (!listed_.empty()) list_contacts();
     found_.coordinates = static_cast<int>(v_.size());
@@ -64,9 +62,12 @@ class Detection {
   }
 
  private:
+  using Pairs = std::vector<model::Pair>;
   using Kind = std::pair<Shape, Shape>;
 
-  void enter_limb_of(int body) const { ir::enter_strand<Traced>(body == kWorld ? 0 : plant_.skeleton().bodies[body].limb); }
+  void enter_limb_of(int body) const {
+    ir::enter_strand<Traced>(body == kWorld ? 0 : plant_.skeleton().bodies[body].limb);
+  }
 
   Kind kind_of(const model::Pair& pair) const {
     return {scene_.geoms[pair.first].shape, scene_.geoms[pair.second].shape};
@@ -77,33 +78,39 @@ class Detection {
     return touches<Traced>(first, second, solids_[pair.first], solids_[pair.second], pair.margin);
   }
 
-  std::size_t point_count(const model::Pair& pair) const {
-    const auto [first, second] = kind_of(pair);
+  std::int64_t point_count(const Pairs& pairs) const {
     const Solid<double> any{.size = {1, 1, 1}};
-    return touches<double>(first, second, any, any, 0).size();
+    std::int64_t points = 0;
+    for (const model::Pair& pair : pairs)
+      points += std::ssize(touches<double>(kind_of(pair).first, kind_of(pair).second, any, any, 0));
+    return points;
   }
 
-  bool fit_unrolled(const std::vector<model::Pair>& pairs, std::size_t most_columns) const {
-    std::size_t points = 0, columns = 0;
-    for (const model::Pair& pair : pairs) {
-      points += point_count(pair);
-      columns += point_count(pair) * coordinates_between(plant_.skeleton(), pair).size();
-    }
-    return columns <= most_columns && std::cmp_less_equal(points, plant_.options().max_contacts);
+  std::int64_t column_count(const Pairs& pairs) const {
+    std::int64_t columns = 0;
+    for (const model::Pair& pair : pairs)
+      columns += point_count({pair}) * std::ssize(coordinates_between(plant_.skeleton(), pair));
+    return columns;
   }
 
-  void unroll(int first_body, int second_body, const std::vector<model::Pair>& pairs) {
-    enter_limb_of(std::max(first_body, second_body));
-    std::size_t points = 0;
-    for (const model::Pair& pair : pairs) points += point_count(pair);
-    const bool has_twist = first_body == kWorld && points >= kFewestPointsForTwist &&
-                           coordinates_between(plant_.skeleton(), pairs[0]).size() >= kFewestColumnsForTwist;
+  /// Here and below, the pairs are all between the same two bodies.
+  bool wants_twist(const Pairs& pairs) const {
+    const std::int64_t points = point_count(pairs);
+    return scene_.geoms[pairs[0].first].body == kWorld && points >= kFewestPointsForTwist &&
+           column_count(pairs) >= points * kFewestColumnsForTwist;
+  }
+
+  void unroll(const Pairs& pairs) {
+    const int second_body = scene_.geoms[pairs[0].second].body;
+    enter_limb_of(std::max(scene_.geoms[pairs[0].first].body, second_body));
+    const bool has_twist = wants_twist(pairs);
     const Vec3<Traced> origin = solids_[pairs[0].second].pose.position;
     if (has_twist) add_twist(second_body, origin);
     for (const model::Pair& pair : pairs) {
       const PairTerms terms(plant_, pair);
       for (const Touch<Traced>& touch : points_of(pair)) {
-        const std::vector<Lever> levers = has_twist ? latest_twist_levers(touch.position - origin) : joint_levers(posture_, terms, touch.position);
+        const std::vector<Lever> levers =
+            has_twist ? latest_twist_levers(touch.position - origin) : joint_levers(posture_, terms, touch.position);
         found_.constraints.add_unrolled(contact_constraint(plant_, levers, v_, touch, terms, pair.dimension));
       }
     }
@@ -133,18 +140,16 @@ class Detection {
     std::map<Kind, std::vector<int>> by_kind;
     std::set<std::vector<int>> couplings;
     std::vector<PairTerms> terms;
-    std::int64_t points = 0;
     int dimension = 1;
     for (const model::Pair& pair : listed_) {
       by_kind[kind_of(pair)].push_back(static_cast<int>(terms.size()));
       couplings.insert(coordinates_between(plant_.skeleton(), pair));
       terms.emplace_back(plant_, pair);
-      points += static_cast<std::int64_t>(point_count(pair));
       dimension = std::max(dimension, pair.dimension);
     }
     found_.couplings.assign(couplings.begin(), couplings.end());
 
-    ir::Pile<ListedTouch> touching(std::min<std::int64_t>(points, plant_.options().max_contacts));
+    ir::Pile<ListedTouch> touching(std::min<std::int64_t>(point_count(listed_), plant_.options().max_contacts));
     for (const auto& [kind, pairs] : by_kind) list_touches(kind, pairs, touching);
     found_.all_fit = less_equal(touching.count, static_cast<double>(touching.capacity));
 
@@ -198,7 +203,7 @@ class Detection {
   const Plant& plant_;
   const model::Scene& scene_;
   const Posture& posture_;
-  Values v_;  ///< With the velocities of the twists so far.
+  Values v_;                           ///< With the velocities of the twists so far.
   std::vector<Solid<Traced>> solids_;  ///< By geom.
   std::vector<model::Pair> listed_;
   Contacts found_;

@@ -9,7 +9,9 @@ namespace {
 void add_damper(Matrix<Traced>& D, const Sparsity& sparsity, const Damper& damper) {
   std::vector<int> moved = sparsity.order;
   std::erase_if(moved, [&](int i) { return ir::is_folded_zero(damper.arms[i]); });
-  const auto is_in_chain = [&](int i) { return i == moved.back() || std::ranges::count(sparsity.above[moved.back()], i) > 0; };
+  const auto is_in_chain = [&](int i) {
+    return i == moved.back() || std::ranges::count(sparsity.above[moved.back()], i) > 0;
+  };
   if (!std::ranges::all_of(moved, is_in_chain)) return;
   for (const int i : moved) {
     for (const int j : moved) D(i, j) += (damper.damping * damper.arms[i]) * damper.arms[j];
@@ -21,7 +23,8 @@ bool is_lone_free_body(const Skeleton& skeleton, int B) {
   const Body& body = skeleton.bodies[B];
   if (!body.children.empty() || body.base != B) return false;
   if (body.parent == kWorld) return body.joint.kind == JointKind::free;
-  return body.joint.kind == JointKind::ball && !skeleton.bodies[body.parent].has_link && skeleton.support(B).size() == 6;
+  return body.joint.kind == JointKind::ball && !skeleton.bodies[body.parent].has_link &&
+         skeleton.support(B).size() == 6;
 }
 
 /// Adds the derivative of a lone body's gyroscopic force by its angular velocity.

@@ -15,7 +15,8 @@ struct MovingFrame {
 
 class JointConstraints {
  public:
-  JointConstraints(const Plant& plant, const Posture& posture, const Values& q, const Values& v, ir::List<Constraint>& list)
+  JointConstraints(const Plant& plant, const Posture& posture, const Values& q, const Values& v,
+                   ir::List<Constraint>& list)
       : plant_(plant), scene_(plant.scene()), posture_(posture), q_(q), v_(v), nv_(plant.robot.nv()), list_(list) {}
 
   void add_all() {
@@ -68,7 +69,8 @@ class JointConstraints {
       add_stop(scaled(sign, arms), clearance, limit.softness, limit.mobility);
     };
     // Where only one end can be reached at a time, one row serves the nearer.
-    if (lower <= upper && std::isfinite(upper - lower)) return add_side(select(above < below, 1, -1), min(above, below));
+    if (lower <= upper && std::isfinite(upper - lower))
+      return add_side(select(above < below, 1, -1), min(above, below));
     if (std::isfinite(lower)) add_side(1, above);
     if (std::isfinite(upper)) add_side(-1, below);
   }
@@ -129,7 +131,8 @@ class JointConstraints {
     };
     const Motion<Traced> error{{first.pose.position - second.pose.position, attachment.torque_scale * turn.vector}};
     const Vec3<Traced> turning = first.turning - second.turning;
-    Motion<Traced> drift = error_rate(first.drift - second.drift - Motion<Traced>{{{}, cross(second.turning, turning)}});
+    Motion<Traced> drift =
+        error_rate(first.drift - second.drift - Motion<Traced>{{{}, cross(second.turning, turning)}});
     drift.angular = drift.angular - (0.25 * dot(turning, turning)) * error.angular;
 
     const int count = attachment.welds ? 6 : 3;
@@ -160,7 +163,8 @@ class JointConstraints {
 
 }  // namespace
 
-void add_joint_constraints(const Plant& plant, const Posture& posture, const Values& q, const Values& v, ir::List<Constraint>& constraints) {
+void add_joint_constraints(const Plant& plant, const Posture& posture, const Values& q, const Values& v,
+                           ir::List<Constraint>& constraints) {
   JointConstraints(plant, posture, q, v, constraints).add_all();
 }
 

@@ -7,6 +7,7 @@
 namespace dynjit::algo::simulation {
 
 /// Adds all that are not contacts: limits, friction loss and equalities.
-void add_joint_constraints(const Plant& plant, const Posture& posture, const Values& q, const Values& v, ir::List<Constraint>& constraints);
+void add_joint_constraints(const Plant& plant, const Posture& posture, const Values& q, const Values& v,
+                           ir::List<Constraint>& constraints);
 
 }  // namespace dynjit::algo::simulation

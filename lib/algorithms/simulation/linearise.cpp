@@ -48,7 +48,8 @@ class Stages {
         {.width = offsets_}, {.width = nq_}, {.width = nv_}, {1, stage_count(plant_) * width_, /*is_table=*/true}};
     const auto steps =
         std::make_shared<ir::Function>(ir::record(ports, ir::kKeepStructure, [&](const std::vector<ir::Operand>& x) {
-          const Values change = linear_steps(values_of(x[0].values), {values_of(x[1].values), values_of(x[2].values), Values(nv_)}, x[3].table);
+          const Values change = linear_steps(values_of(x[0].values),
+                                             {values_of(x[1].values), values_of(x[2].values), Values(nv_)}, x[3].table);
           return std::vector<ir::Operand>{{nodes_of(change)}};
         }));
     const std::vector<ir::Operand> arguments = {{nodes_of(Values(offsets_))},
@@ -62,7 +63,8 @@ class Stages {
   Values control_part(const Values& offset) const { return slice(offset, 2 * nv_, offsets_ - 2 * nv_); }
 
   Moment moved_by(const Values& offset, const Moment& from) const {
-    return {integrate(skeleton_, from.q, slice(offset, 0, nv_)), add_scaled(from.v, 1, slice(offset, nv_, nv_)), from.guess};
+    return {integrate(skeleton_, from.q, slice(offset, 0, nv_)), add_scaled(from.v, 1, slice(offset, nv_, nv_)),
+            from.guess};
   }
 
   Values linear_steps(const Values& offset, const Moment& in_model_convention, ir::TableId table) const {
@@ -73,9 +75,9 @@ class Stages {
           const Values head = values_of(graph.read({table, number.value, width_}, head_));
           const Values dq = difference(skeleton_, slice(head, 0, nq_), at.q);
           const Values dv = add_scaled(at.v, -1, slice(head, nq_, nv_));
-          const Values da = values_of(graph.product({table, number.value, width_, graph.constant(head_)},
-                                                    {nv_, offsets_, offsets_},
-                                                    nodes_of(concatenated(concatenated(dq, dv), control_part(offset)))));
+          const Values da =
+              values_of(graph.product({table, number.value, width_, graph.constant(head_)}, {nv_, offsets_, offsets_},
+                                      nodes_of(concatenated(concatenated(dq, dv), control_part(offset)))));
           return Acceleration{at.guess, add_scaled(slice(head, nq_ + nv_, nv_), 1, da)};
         }).next;
     Values reached = end.q;

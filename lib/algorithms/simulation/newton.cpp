@@ -3,8 +3,6 @@
 // was the last, with no further one to confirm it.
 #include "algorithms/simulation/newton.hpp"
 
-#include <cstdlib>
-
 namespace dynjit::algo::simulation {
 namespace {
 
@@ -45,7 +43,8 @@ struct Parabola {
 };
 
 Probe either(ir::Condition condition, const Probe& a, const Probe& b) {
-  return {select(condition, a.length, b.length), select(condition, a.slope, b.slope), select(condition, a.curvature, b.curvature)};
+  return {select(condition, a.length, b.length), select(condition, a.slope, b.slope),
+          select(condition, a.curvature, b.curvature)};
 }
 
 /// The next length to try between two probes whose slopes differ in sign. Friction makes the slope jump, and Newton's
@@ -86,9 +85,8 @@ Solution minimise(const Problem& problem, Values guess, const KernelOptions& opt
   Solution solution{std::move(guess)};
   auto& [a, residual] = solution;
   Values inertial = problem.inertial_imbalance(a);
-  Traced its;
 
-  ir::repeat_while(Traced(0) < 1, options.max_iterations, Variables::of(a, inertial, residual, its), [&](Traced turn) {
+  ir::repeat_while(Traced(0) < 1, options.max_iterations, Variables::of(a, inertial, residual), [&](Traced turn) {
     const Problem::Step here = problem.newton_step(solution.a, inertial);
     const Values step = scaled(-1, here.change);
     const Values pushed = add_product(Values(step.size()), problem.mass, step);
@@ -110,15 +108,14 @@ Solution minimise(const Problem& problem, Values guess, const KernelOptions& opt
     solution.residual =
         sqrt(squared_error / (inner_product(reached, reached) + kLeastAcceleration * kLeastAcceleration));
 
-    const Traced tolerance = options.tolerance > 0 ? options.tolerance : ir::by_precision(kToleranceInF32, kToleranceInF64, turn);
+    const Traced tolerance =
+        options.tolerance > 0 ? options.tolerance : ir::by_precision(kToleranceInF32, kToleranceInF64, turn);
     const ir::Condition goes_on = tolerance < solution.residual;
     const Traced length = search_line(rays, smooth, inner_product(here.imbalance, step), full, goes_on);
     solution.a = add_scaled(solution.a, length, step);
     inertial = add_scaled(inertial, length, pushed);
-    its += 1;
     return goes_on;
   });
-  if (std::getenv("ITS")) residual = its;
 
   // Zero over zero: a sample that has lost contacts must not pass for a right one.
   const Traced one_or_nan = problem.all_contacts_fit / problem.all_contacts_fit;

@@ -3,7 +3,9 @@
 namespace dynjit::algo::simulation {
 
 Posture::Posture(const Robot<Traced>& robot, const Values& q)
-    : skeleton(robot.skeleton), X_PB(joint_poses(robot, q)), kinematics(algo::kinematics(robot, X_PB, Axes::of_world)) {}
+    : skeleton(robot.skeleton),
+      X_PB(joint_poses(robot, q)),
+      kinematics(algo::kinematics(robot, X_PB, Axes::of_world)) {}
 
 Vec3<Traced> Posture::origin_of(int body) const {
   return of_body(kinematics.X_WA, body).position - of_body(kinematics.X_WA, skeleton.heaviest_base).position;

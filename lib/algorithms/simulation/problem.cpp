@@ -69,7 +69,8 @@ Problem::Problem(const Plant& plant, const Values& q, const Values& v, const Val
 
 Values Problem::with_twists(Values x) const {
   x.resize(coordinates_);
-  twists_.for_each_unrolled({}, [&](const Twist& twist) { std::ranges::copy(twist.jacobian.rates(x), x.begin() + twist.first); });
+  twists_.for_each_unrolled(
+      {}, [&](const Twist& twist) { std::ranges::copy(twist.jacobian.rates(x), x.begin() + twist.first); });
   return x;
 }
 
@@ -80,7 +81,8 @@ Values Problem::imbalance(const Values& a) const {
   constraints.for_each(Variables::of(total), [&](const Constraint& constraint) {
     constraint.relieve(total, constraint.law.at(constraint.deviation(all)).force);
   });
-  twists_.for_each_unrolled(Variables::of(total), [&, sums = total](const Twist& twist) { pass_on(twist, sums, total); });
+  twists_.for_each_unrolled(Variables::of(total),
+                            [&, sums = total](const Twist& twist) { pass_on(twist, sums, total); });
   total.resize(a.size());
   return total;
 }

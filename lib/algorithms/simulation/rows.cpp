@@ -10,7 +10,8 @@ Plant plant_of(const Call<Traced>& call) {
   const auto input_or = [&](const char* name, const std::vector<double>& constants) {
     return call.find(name) != nullptr ? call[name] : Values(constants.begin(), constants.end());
   };
-  return {call.robot, input_or("geom_friction", {}), input_or("friction_loss", joint_friction_losses(scene, call.robot.nv())),
+  return {call.robot, input_or("geom_friction", {}),
+          input_or("friction_loss", joint_friction_losses(scene, call.robot.nv())),
           input_or("actuator_gain", actuator_gains(scene)), input_or("actuator_bias", actuator_biases(scene))};
 }
 
@@ -56,7 +57,8 @@ std::vector<Algorithm> simulation_rows() {
       {.name = "simulate_step",
        .summary = "One step with contact, limits and actuators, as MuJoCo takes it",
        .inputs = {q, v, ctrl},
-       .outputs = {q_next, v_next, a, {"residual"}, {.name = "contact_force", .axes = {kFrames, 3}, .needs_frames = true}},
+       .outputs =
+           {q_next, v_next, a, {"residual"}, {.name = "contact_force", .axes = {kFrames, 3}, .needs_frames = true}},
        .traits = kTraits | kTakesFrames,
        .body = simulation::simulate_step},
       {.name = "simulate_step_gradient",

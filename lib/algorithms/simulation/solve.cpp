@@ -1,4 +1,5 @@
-// The solution makes imbalance(a, inputs) zero, whose derivative by a is the Hessian H. By the implicit function theorem
+// The solution makes imbalance(a, inputs) zero, whose derivative by a is the Hessian H. By the implicit function
+// theorem
 //   inputs_bar = -(d imbalance / d inputs)^T H^-1 a_bar,
 // which takes one more solve, and nothing from the iterations. The rule is a program too, so derivatives compose.
 #include "algorithms/simulation/solve.hpp"
