@@ -15,7 +15,9 @@ if(NOT mujoco_folder)
 endif()
 file(GLOB mujoco_library ${mujoco_folder}/libmujoco.so.*.*.* ${mujoco_folder}/lib/libmujoco.so.*.*.*)
 if(NOT mujoco_library MATCHES "^[^;]*\\.so\\.([0-9.]+)$" OR CMAKE_MATCH_1 VERSION_LESS 4.2)
-  message(FATAL_ERROR "${mujoco_folder} must hold one libmujoco.so of release 4.2 or later; correct DYNJIT_MUJOCO_DIR")
+  message(WARNING "${mujoco_folder} does not hold one libmujoco.so of release 4.2 or later, so this build reads only "
+                  "URDF; correct DYNJIT_MUJOCO_DIR")
+  return()
 endif()
 
 add_library(dynjit_mujoco_library INTERFACE)
