@@ -45,6 +45,7 @@ def result_type(name: str, outputs: list[Any], element: str, classes: dict[str, 
 def method(algorithm: Any, classes: dict[str, str]) -> str:
     first, *others = (argument.name for argument in algorithm.inputs if not argument.needs_f_ext)
     title = "_" + algorithm.name.title().replace("_", "")
+    # Whether `frames` is given cannot choose an overload, since it is among the shared keywords.
     plain = [output for output in algorithm.outputs if not output.needs_f_ext]
     forms = [("f_ext: Any = None, ", title, plain)]
     if len(plain) != len(algorithm.outputs):

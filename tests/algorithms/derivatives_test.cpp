@@ -39,7 +39,7 @@ TEST_CASE("every algorithm's two derivative kernels agree with finite difference
   const Model model = Model::from_string(
       random_urdf(2, {.joints = 3, .types = {"revolute", "prismatic", "spherical"}, .mimic_share = 1}),
       with_losses({.floating_base = true}));
-  for (const AlgorithmInfo& algorithm : algorithms())
+  for (const AlgorithmInfo& algorithm : contactless_algorithms())
     check_derivatives(model, algorithm.name, {.executor = quickest_executor(), .frames = {"link3"}});
 }
 

@@ -75,7 +75,7 @@ Model small_robot(const std::string& type) {
 
 TEST_CASE("every algorithm matches the reference on each vector unit, in both precisions") {
   const Model model = robot_at(kGadget, with_losses());
-  for (const AlgorithmInfo& algorithm : algorithms()) {
+  for (const AlgorithmInfo& algorithm : contactless_algorithms()) {
     for (const Executor executor : cpu_executors()) {
       for (const Dtype dtype : {Dtype::f32, Dtype::f64})
         check_against_reference(model, algorithm.name, {.executor = executor, .frames = {"blade"}}, dtype, 300'000);
@@ -85,7 +85,7 @@ TEST_CASE("every algorithm matches the reference on each vector unit, in both pr
 
 TEST_CASE("every algorithm keeps to its arrays on the reference executor, in f32 too") {
   const Model model = small_robot("floating");
-  for (const AlgorithmInfo& algorithm : algorithms())
+  for (const AlgorithmInfo& algorithm : contactless_algorithms())
     check_against_reference(model, algorithm.name, {.executor = Executor::reference(), .frames = {"link3"}}, Dtype::f32,
                             0);
 }
@@ -93,7 +93,7 @@ TEST_CASE("every algorithm keeps to its arrays on the reference executor, in f32
 TEST_CASE("every algorithm matches the reference on CUDA, in both precisions") {
   const EmulatedGpu gpu;
   const KernelOptions options = {.executor = Executor::cuda(), .frames = {"link3"}, .gpu = kUntuned};
-  for (const AlgorithmInfo& algorithm : algorithms()) {
+  for (const AlgorithmInfo& algorithm : contactless_algorithms()) {
     const bool needs_six_dofs = algorithm.name == "operational_space_inertia";
     for (const Dtype dtype : {Dtype::f32, Dtype::f64}) {
       const Model model = small_robot(needs_six_dofs ? "floating" : dtype == Dtype::f32 ? "spherical" : "revolute");
@@ -109,7 +109,7 @@ TEST_CASE("every algorithm matches the reference on CUDA for a robot whose loops
                                  .frames = {model.frames().back()},
                                  .gpu = {.expected_batch = 256, .autotune = false}};
   std::set<std::string> with_loops;
-  for (const AlgorithmInfo& algorithm : algorithms()) {
+  for (const AlgorithmInfo& algorithm : contactless_algorithms()) {
     check_against_reference(model, algorithm.name, options, Dtype::f64, 0);
     // Only loops make a small batch take so few samples.
     if (gpu::compile(model, algorithm.name, Dtype::f64, options).samples_per_block <= 4)
@@ -118,6 +118,35 @@ TEST_CASE("every algorithm matches the reference on CUDA for a robot whose loops
   for (const char* name :
        {"forward_dynamics_gradient", "step_gradient", "inverse_dynamics_hessian", "forward_dynamics_hessian"})
     CHECK(with_loops.contains(name));
+}
+
+/// A flying body with a limited hinge. With many boxes its contacts are listed, and with one they are unrolled.
+Model tumbler(int boxes) {
+  const std::string mass = R"(<inertial><mass value="2"/><inertia ixx="0.1" iyy="0.2" izz="0.25"/></inertial>)";
+  std::string shapes;
+  for (int k = 0; k < boxes; ++k) {
+    shapes += "<collision><origin xyz='" + std::to_string(k) +
+              "e-1 0 0'/><geometry><box size='1 0.5 0.3'/></geometry></collision>";
+  }
+  return Model::from_string("<robot name='tumbler'><link name='hull'>" + mass + shapes + "</link><link name='flap'>" +
+                                mass +
+                                R"(</link><joint name="hinge" type="revolute"><parent link="hull"/><child link="flap"/>
+      <origin xyz="0 0.2 0"/><limit lower="-0.5" upper="0.5" effort="3"/><dynamics friction="0.3"/></joint></robot>)",
+                            {.floating_base = true, .ground = true});
+}
+
+TEST_CASE("simulations match the reference, whichever samples run together") {
+  const Model model = tumbler(GENERATE(1, 7));
+  for (const char* name : {"simulate_step", "simulate_step_gradient", "simulate", "simulate_vjp", "simulate_jvp"}) {
+    for (const Executor executor : cpu_executors())
+      check_against_reference(model, name, {.executor = executor, .frames = {"hull"}}, Dtype::f64, 0);
+  }
+}
+
+TEST_CASE("a simulation's gradient through listed contacts matches the reference on CUDA") {
+  const EmulatedGpu gpu;
+  const KernelOptions options = {.executor = Executor::cuda(), .gpu = {.expected_batch = 256, .autotune = false}};
+  check_against_reference(tumbler(7), "simulate_vjp", options, Dtype::f64, 0);
 }
 
 TEST_CASE("derivative kernels with wrenches and parameters match the reference on CUDA") {
@@ -233,7 +262,7 @@ void check_containment(const Model& model, const AlgorithmInfo& algorithm, Execu
 
 TEST_CASE("a non-finite input spoils only its own sample, and none of the zeros between limbs") {
   const EmulatedGpu gpu;
-  for (const AlgorithmInfo& algorithm : algorithms()) {
+  for (const AlgorithmInfo& algorithm : contactless_algorithms()) {
     if (algorithm.name == "operational_space_inertia") continue;
     for (const Executor executor : {quickest_executor(), Executor::reference()})
       check_containment(three_limbs(5), algorithm, executor);

@@ -134,7 +134,7 @@ std::int64_t check_far_away(const Scene& scene, const std::string& algorithm, Ke
 void check_every_algorithm(std::uint64_t seed, int most_joints_below, const std::string& mode) {
   const Scene scene = random_scene(seed, most_joints_below);
   CAPTURE(seed, scene.model.drawing());
-  for (const AlgorithmInfo& row : algorithms()) {
+  for (const AlgorithmInfo& row : contactless_algorithms()) {
     KernelOptions options = {.frames = scene.frames,
                              .reference_frame = static_cast<ReferenceFrame>(seed / 2 % 3),
                              .integrator = mode.empty() ? static_cast<Integrator>(seed % 4) : Integrator::euler};

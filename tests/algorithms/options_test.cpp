@@ -99,7 +99,7 @@ TEST_CASE("per-sample parameters give what each perturbed file gives") {
   const KernelOptions options = {.executor = quickest_executor(),
                                  .frames = {path == kGadget ? "blade" : "tip"},
                                  .parameters = {"gravity", "inertia", "friction", "damping", "armature"}};
-  for (const AlgorithmInfo& algorithm : algorithms()) {
+  for (const AlgorithmInfo& algorithm : contactless_algorithms()) {
     CAPTURE(path, algorithm.name);
     const AnyKernel kernel = plain.compile(algorithm.name, Dtype::f64, options);
     Arrays inputs(kernel.inputs().size()), wanted(kernel.outputs().size());
@@ -167,7 +167,7 @@ TEST_CASE("joint_order only permutes") {
   std::swap(options.joint_order[1], options.joint_order[3]);
   const Subject shuffled(robot_at(path, options), frames);
   REQUIRE(shuffled.model.joints()[0].name == options.joint_order[0]);
-  for (const AlgorithmInfo& algorithm : algorithms()) {
+  for (const AlgorithmInfo& algorithm : contactless_algorithms()) {
     if (algorithm.name != "rollout") check_same_by_joint_name(usual, shuffled, algorithm, usual.sample(1));
   }
 }

@@ -13,7 +13,9 @@ std::string documented(const std::vector<algo::Argument>& arguments) {
     std::string shape;
     for (const std::string& extent : argument.shape) shape += (shape.empty() ? "" : ", ") + extent;
     text += (text.empty() ? "`" : ", `") + argument.name + (shape == "nq" || shape == "nv" ? "" : "[" + shape + "]") +
-            (argument.needs_f_ext ? "`†" : "`");
+            (argument.needs_f_ext    ? "`†"
+             : argument.needs_frames ? "`‡"
+                                     : "`");
   }
   return text;
 }
@@ -24,7 +26,8 @@ std::string table_row(const algo::Algorithm& row) {
                                     {algo::kTakesWrenches, "f_ext"},
                                     {algo::kTakesWrenchPath, "f_ext_path"},
                                     {algo::kIntegrates, "integrator"},
-                                    {algo::kHasPreciseForm, "precise"}}) {
+                                    {algo::kHasPreciseForm, "precise"},
+                                    {algo::kSimulates, "simulation"}}) {
     if ((row.traits & trait) != 0) marks += (marks.empty() ? "" : ", ") + std::string(mark);
   }
   return "| `" + row.name + (row.alias.empty() ? "`" : "` (`" + row.alias + "`)") + " | " + row.summary + " | " +

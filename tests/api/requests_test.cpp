@@ -134,7 +134,7 @@ TEST_CASE("a robot with no joint, or with a massless link, runs whatever is not 
   for (const Model& model :
        {Model::from_string(two_hinges(kSolid, kSolid), {.locked_joints = {{"first", 1}, {"second", 2}}}),
         Model::from_string(two_hinges(kSolid, ""))}) {
-    for (const AlgorithmInfo& algorithm : algorithms()) {
+    for (const AlgorithmInfo& algorithm : contactless_algorithms()) {
       for (const char* mode : {"", "_vjp", "_jvp"}) {
         CAPTURE(model.nv(), algorithm.name, mode);
         const bool lacks_mass = model.nv() == 0 && algorithm.name.starts_with("cent");

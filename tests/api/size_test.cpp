@@ -82,7 +82,7 @@ TEST_CASE("a kernel with too many values or arrays is refused before it is trace
   CHECK_NOTHROW(large.compile("inverse_dynamics_hessian_contracted", Dtype::f32, untraced));
 
   std::string everything;
-  for (const AlgorithmInfo& algorithm : algorithms()) {
+  for (const AlgorithmInfo& algorithm : contactless_algorithms()) {
     if (algorithm.name != "rollout") everything += (everything.empty() ? "" : "+") + algorithm.name + "_vjp";
   }
   KernelOptions with_parameters = untraced;

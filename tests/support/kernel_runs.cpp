@@ -156,6 +156,12 @@ DerivativeErrors derivative_errors(const std::function<Arrays(const Arrays&)>& p
   return errors;
 }
 
+std::vector<AlgorithmInfo> contactless_algorithms() {
+  std::vector<AlgorithmInfo> rows = algorithms();
+  std::erase_if(rows, [](const AlgorithmInfo& row) { return row.simulates; });
+  return rows;
+}
+
 std::vector<Executor> cpu_executors() {
   std::vector<Executor> executors;
   for (const VectorUnit unit : {VectorUnit::avx2, VectorUnit::avx512}) {

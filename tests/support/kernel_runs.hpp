@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "dynjit/kernel.hpp"
+#include "dynjit/registry.hpp"
 
 namespace dynjit::testing {
 
@@ -40,6 +41,9 @@ struct DerivativeErrors {
 /// Holds both kernels to finite differences of one sample of `primal`, along a random direction in each input.
 DerivativeErrors derivative_errors(const std::function<Arrays(const Arrays&)>& primal, const AnyKernel& jvp,
                                    const AnyKernel& vjp, const Arrays& inputs, std::int64_t steps);
+
+/// All but the simulations, which refuse many robots and options, and have tests of their own.
+std::vector<AlgorithmInfo> contactless_algorithms();
 
 /// The CPU executor with each vector unit that this machine has.
 std::vector<Executor> cpu_executors();

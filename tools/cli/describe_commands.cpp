@@ -65,7 +65,10 @@ void print_simulation(const Model& model) {
 JsonValue arguments_as_json(const std::vector<ArgumentInfo>& arguments) {
   JsonValue list = JsonValue::array();
   for (const ArgumentInfo& argument : arguments) {
-    list.push_back({{"name", argument.name}, {"shape", argument.shape}, {"needs_f_ext", argument.needs_f_ext}});
+    list.push_back({{"name", argument.name},
+                    {"shape", argument.shape},
+                    {"needs_f_ext", argument.needs_f_ext},
+                    {"needs_frames", argument.needs_frames}});
   }
   return list;
 }
@@ -74,7 +77,7 @@ std::string arguments_text(const std::vector<ArgumentInfo>& arguments) {
   std::vector<std::string> parts;
   for (const ArgumentInfo& argument : arguments) {
     const std::string text = fmt::format("{} [{}]", argument.name, joined(argument.shape));
-    parts.push_back(argument.needs_f_ext ? "(" + text + ")" : text);
+    parts.push_back(argument.needs_f_ext || argument.needs_frames ? "(" + text + ")" : text);
   }
   return joined(parts);
 }
