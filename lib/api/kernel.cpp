@@ -97,8 +97,7 @@ inline Sizes checked_capacity(const Runner& runner, const Sizes& given) {
   return sizes;
 }
 
-inline Sizes checked(const Runner& runner, const Sizes& given) {
-  if (runner.size_count() == 0 && !runner.has_reduction() && is_extent(given.batch)) return Extents{given.batch};
+Sizes checked_in_full(const Runner& runner, const Sizes& given) {
   Sizes sizes = checked_capacity(runner, given);
   if (!runner.has_reduction() || given.group == 0) return sizes;
   if (given.group < 0 || given.batch % given.group != 0) {
@@ -108,6 +107,11 @@ inline Sizes checked(const Runner& runner, const Sizes& given) {
   }
   sizes.group = given.group;
   return sizes;
+}
+
+[[gnu::always_inline]] inline Sizes checked(const Runner& runner, const Sizes& given) {
+  if (runner.size_count() == 0 && !runner.has_reduction() && is_extent(given.batch)) return Extents{given.batch};
+  return checked_in_full(runner, given);
 }
 
 inline bool is_valid_pointer(const void* data, std::size_t value_bytes) {
