@@ -40,6 +40,7 @@ class ThreadMemory {
     thread_local ThreadMemory memory;
     return *(current = &memory.lines_);
   }
+  static std::vector<CacheLine>* if_made() { return current; }
   ~ThreadMemory() {
     current = nullptr;
     is_gone = true;
@@ -62,16 +63,10 @@ class CpuRunner : public Runner {
         work_(schedule) {}
 
   void run(const Batch& batch) const override {
-    const int threads = threads_for(batch.sizes);
-    const std::size_t lines = scratch_lines(batch.sizes);
-    std::vector<CacheLine> own;
-    std::vector<CacheLine>& memory = ThreadMemory::or_else(own);
-    if (memory.size() < lines * threads) memory = std::vector<CacheLine>(lines * threads);
-    if (threads == 1 && work_of(batch.sizes) < Brake::kWorkBetweenLooks) return compute_at_once(batch, memory.data());
-    // The question whether to stop runs the caller's code, which may itself run a kernel on this thread.
-    std::vector<CacheLine> taken = std::exchange(memory, {});
-    compute_in_chunks(batch, threads, taken.data(), lines);
-    memory = std::move(taken);
+    std::vector<CacheLine>* const memory = ThreadMemory::if_made();
+    if (is_one_straight(batch) && memory != nullptr && memory->size() >= single_.scratch_lines(batch.sizes))
+      return compute_at_once(batch, memory->data());
+    run_any(batch);
   }
 
   std::unique_ptr<Scratch> make_scratch(const Sizes& capacity) const override {
@@ -92,6 +87,21 @@ class CpuRunner : public Runner {
  private:
   static constexpr double kWorkToStartAThread = 400'000;
 
+  bool is_one_straight(const Batch& batch) const { return batch.sizes.batch == 1 && single_.is_straight(); }
+
+  [[gnu::noinline]] void run_any(const Batch& batch) const {
+    const int threads = threads_for(batch.sizes);
+    const std::size_t lines = scratch_lines(batch.sizes);
+    std::vector<CacheLine> own;
+    std::vector<CacheLine>& memory = ThreadMemory::or_else(own);
+    if (memory.size() < lines * threads) memory = std::vector<CacheLine>(lines * threads);
+    if (threads == 1 && work_of(batch.sizes) < Brake::kWorkBetweenLooks) return compute_at_once(batch, memory.data());
+    // The question whether to stop runs the caller's code, which may itself run a kernel on this thread.
+    std::vector<CacheLine> taken = std::exchange(memory, {});
+    compute_in_chunks(batch, threads, taken.data(), lines);
+    memory = std::move(taken);
+  }
+
   std::size_t scratch_lines(const Sizes& sizes) const {
     return std::max(sizes.batch > 1 ? wide_.scratch_lines(sizes) : 0, single_.scratch_lines(sizes));
   }
@@ -111,6 +121,7 @@ class CpuRunner : public Runner {
 
   void compute_at_once(const Batch& batch, CacheLine* scratch) const {
     const DenormalsFlushed mode(target_);
+    if (is_one_straight(batch)) return single_.run_straight(batch, scratch);
     compute(batch, 0, batch.sizes.batch, scratch, nullptr);
   }
 

@@ -1,5 +1,6 @@
 #include "backends/cpu/lane_kernel.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <numeric>
 #include <utility>
@@ -171,6 +172,8 @@ LaneKernel::LaneKernel(const Target& target, const ir::Schedule& schedule, Lanes
     tables_offset_ = pairs_offset_ + builder.deferred_slots * slot_bytes;
   });
   index_tables_ = code_->tables().data();
+  const auto* code = top_.stages.size() == 1 ? std::get_if<SegmentFunction>(&top_.stages[0].work) : nullptr;
+  if (code != nullptr && !prefetches_ && std::ranges::none_of(top_.writes, &Write::is_from_table)) straight_ = *code;
   row_pointers_offset_ = map.row_pointers * slot_bytes;
   std::int64_t output_bytes = 1;
   for (const ir::ScheduledArray& array : schedule.arrays)
@@ -270,6 +273,19 @@ void LaneKernel::run(const Batch& batch, std::int64_t first, std::int64_t end, C
     if (!run_body(top_, 0, 0, pass)) break;
   }
   if (pass.is_large) transposer_.end_streaming();
+}
+
+void LaneKernel::run_straight(const Batch& batch, CacheLine* lines) const {
+  std::byte* const scratch = reinterpret_cast<std::byte*>(lines);
+  std::memset(scratch + zero_offset_, 0, sizeof(CacheLine));
+  for (const Read& read : top_.reads)
+    transposer_.to_slots(static_cast<const std::byte*>(batch.inputs[read.array].data), 0, 1, read.width,
+                         scratch + read.offset);
+  straight_(scratch, index_tables_, reinterpret_cast<const std::byte*>(constants_.data()));
+  for (const Write& write : top_.writes) {
+    void* const row = batch.outputs[write.array - batch.inputs.size()].data;
+    transposer_.to_rows(scratch, write.sources, static_cast<std::byte*>(row), 0, 1);
+  }
 }
 
 }  // namespace dynjit::cpu

@@ -24,6 +24,11 @@ class LaneKernel {
   /// Computes samples [first, end) of the batch, unless the brake stops it. That may be null.
   void run(const Batch& batch, std::int64_t first, std::int64_t end, CacheLine* scratch, Brake* brake) const;
 
+  /// Whether it is one piece of generated code, with no repeat or transfer.
+  bool is_straight() const { return straight_ != nullptr; }
+  /// The same as `run` for such a kernel and a batch of 1. A control loop's call is so short that this is worth having.
+  void run_straight(const Batch& batch, CacheLine* scratch) const;
+
  private:
   class Builder;
   struct Pass;
@@ -76,6 +81,7 @@ class LaneKernel {
   std::vector<CacheLine> constants_;
   std::vector<LaneTable> tables_;
   Body top_;
+  SegmentFunction straight_ = nullptr;
   bool prefetches_ = false;
   std::size_t row_pointers_offset_ = 0;
   std::size_t zero_offset_ = 0;
