@@ -207,7 +207,9 @@ def test_the_package_carries_the_command():
     assert python("-m", "dynjit", "frobnicate").returncode == 2
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/functions.md", "docs/mjcf.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/python.md", "docs/functions.md", "docs/mjcf.md", "docs/simulation.md"]
+)
 def test_python_blocks_run(page):
     """A page's blocks are one program, run from the root of the checkout."""
     text = (ROOT / page).read_text() if (ROOT / page).exists() else ""

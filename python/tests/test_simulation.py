@@ -107,7 +107,8 @@ def test_a_step_is_mujocos(option, condim, max_contacts):
 
 BALL = '<geom size="0.1" pos="0.2 0.1 0" contype="0"/>'
 BRICK = '<geom type="box" size="0.1 0.2 0.3" pos="0.1 0.2 0" euler="10 20 30" contype="0"/>'
-TENDON = """<tendon><fixed name="t" damping="3"><joint joint="a" coef="0.5"/><joint joint="b" coef="2"/></fixed></tendon>
+TENDON = """
+  <tendon><fixed name="t" damping="3"><joint joint="a" coef="0.5"/><joint joint="b" coef="2"/></fixed></tendon>
   <actuator><position tendon="t" kp="3" kv="2"/><damper joint="a" kv="2" ctrlrange="0 0.5"/></actuator>"""
 
 
