@@ -36,3 +36,16 @@ def test_the_payload_is_found_and_explains_the_torques(tmp_path):
     assert printed["center"] == pytest.approx([-0.04, 0.01, 0.1], abs=0.001)
     assert printed["error without the payload"][0] > 2
     assert printed["error with the estimate"][0] == pytest.approx(0.1, abs=0.005)
+
+
+def test_the_quadruped_trots_forwards(tmp_path):
+    printed = run_example("trot.py", tmp_path, "--speed", 0.5, "--seconds", 1.6)
+    assert printed["speed"] == pytest.approx([0.5], abs=0.15)
+    assert printed["lowest trunk"][0] > 0.3
+    assert min(printed["time on one diagonal pair alone, and on the other"]) > 25
+
+
+def test_the_friction_is_found_and_predicts_another_motion(tmp_path):
+    printed = run_example("identify_friction.py", tmp_path, "--friction", 0.45)
+    assert printed["friction"] == pytest.approx([0.45], abs=0.015)
+    assert printed["trunk's error with the estimate"][0] < printed["trunk's error with the first guess"][0] / 4
