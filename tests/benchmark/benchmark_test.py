@@ -96,9 +96,22 @@ class BenchmarkTest(ProgramTest):
         self.assertIn("| 40.0 ✗ |", self.report("gpu", [timed(5, operations=640, **cell)]))
         self.assertIn("| 80.0 ✓ |", self.report("gpu", [timed(5, operations=2560, **cell)]))
 
+    def test_a_simulations_target_is_judged_only_with_avx512(self):
+        us = {"mujoco": 24.0, "avx2": 3.0, "f64": 6.0, "single": 12.0}
+        others = {"loop_us": {"loop": 3, "simulate": 2}, "vjp_us": {"vjp": 6, "simulate": 2}, "gradient_us": {}}
+        record = {"scene": "go1", "nv": 18, "target": 10, "mujoco_version": "4", "first_result_seconds": 0.1, **others}
+        text = self.report("simulation", [{**record, "unit": "avx2", "us": us}])
+        self.assertIn("| go1 | 10 | not run | 8.00 | 4.00 | 2.00 |", text)
+        self.assertIn("| go1 | 1.50 ✗ | 3.00 ✓ | 0.100 ✓ |", text)
+        text = self.report("simulation", [{**record, "unit": "avx512", "us": {**us, "avx512": 2.0}}])
+        self.assertIn("| go1 | 10 | 12.0 ✓ | 8.00 | 4.00 | 2.00 |", text)
+
     def test_bad_arguments_name_their_cause(self):
         self.assertIn("no file", self.benchmark("missing.urdf", code=1).stderr)
         self.assertIn("two robots are called arm", self.benchmark(ARM, f"{ARM}:floating", code=1).stderr)
         self.assertIn("inverse_dynamics", self.benchmark(ARM, "--algorithms", "inverse_dynamic", code=1).stderr)
+        self.assertIn("give a scene as", self.benchmark("--scenes", "missing.xml", code=1).stderr)
+        (self.folder / "scenes.tsv").write_text("file\nscene.xml\n")
+        self.assertIn("needs the columns", self.benchmark("--scenes", self.folder / "scenes.tsv", code=1).stderr)
         self.assertIn("choose from f32, f64", self.benchmark("--dtypes", "f16", code=2).stderr)
         self.assertIn("no results.json", self.benchmark("--report", ARM, code=1).stderr)

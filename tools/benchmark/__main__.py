@@ -14,9 +14,23 @@ from typing import Any
 import machine
 import plot
 import robots
+import scenes
 from machine import BenchmarkError, say
 from part import Part, Run
-from parts import chain, compiling, counts, functions, gpu, hessian, python_calls, scaling, speed, start, threads
+from parts import (
+    chain,
+    compiling,
+    counts,
+    functions,
+    gpu,
+    hessian,
+    python_calls,
+    scaling,
+    simulation,
+    speed,
+    start,
+    threads,
+)
 from peers import COMPILERS
 from tables import SHORT_NAMES, Report
 from timing import Bench, Record
@@ -30,6 +44,7 @@ PARTS = {
     "start": Part(start.measure, start.report),
     "scaling": Part(scaling.measure, scaling.report),
     "functions": Part(functions.measure, functions.report),
+    "simulation": Part(simulation.measure, simulation.report),
     "python": Part(python_calls.measure, python_calls.report),
     "gpu": Part(gpu.measure, gpu.report),
     "chain": Part(chain.measure, chain.report),
@@ -64,6 +79,7 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("robots", nargs="*", default=robots.DEFAULT, metavar="URDF[:floating]", help="default: the example robots")
     add_list("--parts", "what to measure; by default all but the last three", *PARTS, default=DEFAULT_PARTS)
+    add_list("--scenes", "to simulate: MJCF or URDF files, or a .tsv that lists them", default=scenes.DEFAULT)
     add_list("--algorithms", "full names, or id, fd, m, minv, id_gradient, fd_hessian and so on", item=algorithm)
     add_list("--dtypes", "precisions", "f32", "f64")
     add_list("--batches", "batch sizes", item=positive)
@@ -99,6 +115,7 @@ def measure(args: argparse.Namespace) -> Record:
             bench=Bench(timer, Path(scratch), args.seed, args.rounds, args.memory * 10**6),
             build=args.build.resolve(),
             robots=robots.parse(args.robots),
+            scenes=scenes.parse(args.scenes),
             peer_names=args.peers,
             peers_folder=(args.peers_folder or args.build / "peers").resolve(),
             compilers=args.compilers,

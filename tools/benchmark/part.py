@@ -6,6 +6,7 @@ from pathlib import Path
 
 from peers import Peer, prepare
 from robots import Robot
+from scenes import Scene
 from tables import Report
 from timing import Bench, Record
 
@@ -17,6 +18,7 @@ class Run:
     bench: Bench
     build: Path
     robots: list[Robot]
+    scenes: list[Scene]
     peer_names: list[str]
     peers_folder: Path
     compilers: list[str]
