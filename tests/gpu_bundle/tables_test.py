@@ -51,6 +51,12 @@ class TablesTest(ProgramTest):
         self.assertIn("GRiD was not timed", text)
         self.assertNotIn("✓", text)
 
+    def test_a_simulation_is_compared_with_mjx_where_that_was_timed(self):
+        ours, theirs = (record(side, 1024, us, steps=20, error=1e-5) for side, us in (("dynjit", 507), ("MJX", 2043)))
+        text = self.report(self.results("a.json", simulation=[ours, {**theirs, "version": "9"}])).stdout
+        self.assertIn("| arm | 1,024 | 40.0 | 10.0 | 4.00 | 1e-05 | 1e-05 |", text)
+        self.assertIn("MJX was not timed", self.report(self.results("a.json", simulation=[ours])).stdout)
+
     def test_each_stage_has_its_table_and_files_merge(self):
         forms = [("One warp", 1, 4.0), ("same", 8, 4.0), ("different", 8, 16.0)]
         fetch = [record(label, 1, us, kilobytes=64, fmas=8000, warps=warps) for label, warps, us in forms]

@@ -2,11 +2,13 @@
 # Packs what checks and times dynjit on a GPU machine that has no network. `make gpu-bundle` runs it.
 #   pack.sh BUILD_FOLDER BUNDLE_FOLDER [OPTION...]    with options, prepare.py gets them and compiles the kernels ahead
 # FIXED_ROBOTS and FLOATING_ROBOTS list URDF files to check and time in place of the example robots.
+# SCENES lists MJCF files to simulate.
 set -euo pipefail
 root=$(realpath "$(dirname "$0")/../..")
 build=$1 bundle=$(realpath "$2")
 read -ra fixed <<< "${FIXED_ROBOTS:-}"
 read -ra floating <<< "${FLOATING_ROBOTS:-}"
+read -ra scenes <<< "${SCENES:-}"
 if [ $((${#fixed[@]} + ${#floating[@]})) = 0 ]; then
   fixed=("$root/examples/robots/arm.urdf")
   floating=("$root"/examples/robots/{quadruped,humanoid}.urdf)
@@ -24,7 +26,7 @@ ldd "$bundle/bin/dynjit" | awk '$2 == "=>" && $1 !~ /^lib(c|m|dl|rt|pthread|gcc_
 mkdir -p "$bundle"/robots/{fixed,floating} "$bundle/python"
 for robot in "${fixed[@]}"; do cp "$robot" "$bundle/robots/fixed"; done
 for robot in "${floating[@]}"; do cp "$robot" "$bundle/robots/floating"; done
-(cd "$root/tools/gpu_bundle" && cp --parents run.py survey/*.py survey/stages/*.py "$bundle")
+(cd "$root/tools/gpu_bundle" && cp --parents run.py mjx_timer.py survey/*.py survey/stages/*.py "$bundle")
 (cd "$root/tools" && cp --parents benchmark/*.py "$bundle")
 (cd "$root" && find examples/robots tests/fixtures python/tests -type f \( -name '*.urdf' -o -name '*.json' -o -path 'python/*.py' \) -print0 |
   tar --create --null --files-from -) | tar --extract --directory "$bundle"
@@ -35,6 +37,15 @@ if [ -d "$build/python/dynjit" ]; then
   ln -s ../../bin "$bundle/python/dynjit/bin"
 else
   echo "gpu-bundle: it lacks the Python package, so the frameworks' tests will fail; \`make test-python\` builds it" >&2
+fi
+
+if [ ${#scenes[@]} != 0 ]; then
+  if [ ! -d "$build/python/dynjit" ]; then
+    echo "gpu-bundle: packing SCENES needs the Python package; \`make test-python\` builds it" >&2
+    exit 1
+  fi
+  PYTHONPATH=$build/python:$root/tools/benchmark/timers \
+    "$build/python-env/bin/python" -B "$root/tools/gpu_bundle/pack_scenes.py" "$bundle/scenes" "${scenes[@]}"
 fi
 
 if [ $# -gt 2 ]; then

@@ -40,7 +40,7 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def build_hash(bundle: Bundle) -> str:
-    files = [bundle.folder / "bin/dynjit_gpu_probe", *(robot.path for robot in bundle.robots)]
+    files = [bundle.folder / "bin/dynjit_gpu_probe", *(robot.path for robot in bundle.robots), *bundle.scenes]
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]
 
 

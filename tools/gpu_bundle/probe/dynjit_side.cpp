@@ -94,10 +94,7 @@ class DynjitBatch {
 
 SideMaker dynjit_sides(Gpu& gpu, const Workload& work, std::int64_t batch) {
   return [&gpu, &work, batch, arrays = std::make_shared<DynjitBatch>(gpu, work, batch)](const Json& request) {
-    KernelOptions options = work.options;
-    options.executor = Executor::cuda(gpu.ordinal());
-    options.gpu = layout_of(request.at("layout"));
-    const AnyKernel kernel = work.model.compile(work.algorithm, work.dtype, options);
+    const AnyKernel kernel = work.compile(Executor::cuda(gpu.ordinal()), layout_of(request.at("layout")));
     const auto workspace = std::make_shared<Workspace>(kernel.workspace(batch, work.steps));
 
     const auto enqueue = [=] { arrays->launch(kernel, *workspace); };

@@ -16,8 +16,8 @@ bool is_gradient(const Workload& work) { return work.algorithm.ends_with("_gradi
 
 /// A vector comes padded to nq values, and a gradient as two matrices in column-major order.
 Outputs grid_outputs(const Gpu& gpu, const Workload& work, std::int64_t batch) {
-  const std::int64_t nv = work.model.nv();
-  if (!is_gradient(work)) return {gpu, work, batch, {work.model.nq()}};
+  const std::int64_t nv = work.nv;
+  if (!is_gradient(work)) return {gpu, work, batch, {work.nq}};
   std::vector<std::int64_t> order;
   for (const std::int64_t matrix : {0, 1}) {
     for (std::int64_t row = 0; row < nv; ++row) {
@@ -35,7 +35,7 @@ std::vector<double> padded_rows(const Workload& work, std::initializer_list<int>
       const std::int64_t size = std::ssize(work.inputs[input]) / work.states;
       const auto first = work.inputs[input].begin() + state * size;
       rows.insert(rows.end(), first, first + size);
-      rows.resize(rows.size() + work.model.nq() - size);
+      rows.resize(rows.size() + work.nq - size);
     }
   }
   return rows;
@@ -63,7 +63,7 @@ class GridBatch {
     add(address_of(outputs.arrays[0]));
     if (work.algorithm != "inverse_dynamics") add(address_of(workspace_));
     add(address_of(states_));
-    add(static_cast<int>(3 * work.model.nq()));
+    add(static_cast<int>(3 * work.nq));
     if (work.algorithm.starts_with("inverse")) add(address_of(accelerations_));
     add(CUdeviceptr{0});  // No external forces.
     add(address_of(model_));

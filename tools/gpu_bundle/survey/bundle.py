@@ -1,4 +1,4 @@
-"""A packed folder: its robots, and running its programs against a deadline."""
+"""A packed folder: its robots and scenes, and running its programs against a deadline."""
 
 import contextlib
 import json
@@ -59,6 +59,7 @@ class Bundle:
         self.arm = Robot(folder / "examples/robots/arm.urdf")  # For checks that need a kernel of a known kind.
         robots = [Robot(file, file.parent.name == "floating") for file in sorted(folder.glob("robots/*/*.urdf"))]
         self.robots = sorted(robots, key=lambda robot: self.info(robot)["nv"])
+        self.scenes = sorted(folder.glob("scenes/*.dynjit"), key=lambda file: file.stat().st_size)
 
     @property
     def emulated(self) -> bool:

@@ -62,7 +62,7 @@ def measure(
         ],
     }
     if kernel:
-        request["workload"] = kernel.workload() | {"states": EMULATED_STATES if bundle.emulated else STATES}
+        request["workload"] = {"states": EMULATED_STATES if bundle.emulated else STATES} | kernel.workload()
     status, output, errors = call_probe(bundle, request, wrapper)
 
     records = []
