@@ -123,7 +123,7 @@ inline bool is_valid_pointer(const void* data, std::size_t value_bytes) {
                                   std::int64_t stride, std::int64_t size, const Sizes& sizes) {
   const std::int64_t rows = is_input ? sizes.batch : sizes.rows(array);
   if (size == 0 || rows == 0) return;
-  if (array.shared && stride != 0) refuse_shared_stride(signature, array, stride);
+  if (is_input && array.shared && stride != 0) refuse_shared_stride(signature, array, stride);
   if (!is_valid_pointer(data, signature.value_bytes())) refuse_pointer(signature, array, data);
   const std::int64_t least = is_input || rows == 1 ? 0 : size;  // Inputs may overlap, as windows of one trajectory do.
   if (stride < least || stride > kLargestExtent) refuse_stride(signature, array, stride, least);

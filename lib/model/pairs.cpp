@@ -8,9 +8,6 @@
 namespace dynjit::model {
 namespace {
 
-/// A cone of friction needs some width.
-constexpr double kLeastFriction = 1e-5;
-
 bool is_modelled(Shape first, Shape second) {
   using enum Shape;
   switch (first) {

@@ -41,6 +41,9 @@ struct Geom {
   Mobility mobility;
 };
 
+/// A cone of friction needs some width.
+inline constexpr double kLeastFriction = 1e-5;
+
 /// Two geoms that can touch, with their parameters already mixed.
 struct Pair {
   /// Which geom's friction it takes, which matters when that is an input. An explicit pair has its `own`.

@@ -75,7 +75,7 @@ void take_options(const KernelOptions& options, Request& request) {
   if (options.precise && !request.has(kHasPreciseForm)) {
     fail(Code::invalid_argument, "{} has no precise form; leave that option out, or use f64", request.name);
   }
-  check_simulation_options(options, request);
+  check_simulation_request(options, request);
   if (request.has(kSimulates)) request.skeleton = simulated(request.skeleton, options.parameters);
   request.f_ext = options.f_ext;
   KernelOptions& heeded = request.settings.options;

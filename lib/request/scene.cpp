@@ -42,9 +42,9 @@ void check_parameters_suit_simulation(const model::Tree& tree, const std::vector
 }
 
 /// How readily the robot gives way in its neutral pose.
-class Compliance {
+class Mobilities {
  public:
-  explicit Compliance(const Skeleton& skeleton)
+  explicit Mobilities(const Skeleton& skeleton)
       : robot_(make_robot<double>(skeleton, settings_, {}, {})),
         X_PB_(joint_poses(robot_, neutral_pose(skeleton))),
         factor_(mass_factor(robot_, X_PB_)) {
@@ -121,15 +121,15 @@ class Compliance {
 
 /// Each limit and friction loss of a URDF is on one coordinate.
 void add_mobilities(const Skeleton& skeleton, model::Scene& scene) {
-  Compliance compliance(skeleton);
-  const std::vector<double> by_coordinate = compliance.of_coordinates();
+  Mobilities mobilities(skeleton);
+  const std::vector<double> by_coordinate = mobilities.of_coordinates();
   for (model::Limit& limit : scene.limits) limit.mobility = by_coordinate[limit.length[0].v_index];
   for (model::FrictionLoss& loss : scene.friction_losses) loss.mobility = by_coordinate[loss.length[0].v_index];
 
   std::set<int> bodies;
   for (const model::Geom& geom : scene.geoms) bodies.insert(geom.body);
   bodies.erase(kWorld);
-  std::map<int, model::Mobility> by_body = compliance.of_bodies(bodies);
+  std::map<int, model::Mobility> by_body = mobilities.of_bodies(bodies);
   for (model::Geom& geom : scene.geoms) geom.mobility = by_body[geom.body];
 }
 

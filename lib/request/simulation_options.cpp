@@ -29,9 +29,16 @@ void check_size_of_scene(const model::Tree& tree) {
   }
 }
 
+void check_no_scene_parameters(const KernelOptions& options, const Request& request) {
+  for (const char* name : {"geom_friction", "friction_loss", "actuator_gain", "actuator_bias"}) {
+    if (std::ranges::count(options.parameters, name) > 0)
+      fail(Code::invalid_argument, "{} takes no {}, which is for the simulations; leave it out", request.name, name);
+  }
+}
+
 }  // namespace
 
-void check_simulation_options(const KernelOptions& options, const Request& request) {
+void check_simulation_request(const KernelOptions& options, const Request& request) {
   const KernelOptions defaults;
   const bool simulates = request.has(algo::kSimulates);
   const auto check = [&](std::string_view name, auto field, double least, double most) {
@@ -46,7 +53,7 @@ void check_simulation_options(const KernelOptions& options, const Request& reque
   check("max_contacts", &KernelOptions::max_contacts, 1, kLargestCount);
   check("tolerance", &KernelOptions::tolerance, 0, 1);
   check("a_guess", &KernelOptions::a_guess, 0, 1);
-  if (!simulates) return;
+  if (!simulates) return check_no_scene_parameters(options, request);
   for (const algo::Algorithm* part : request.parts) {
     // It would get the simulation's damping and friction, which need not be the model's.
     if ((part->traits & algo::kSimulates) == 0)

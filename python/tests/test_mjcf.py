@@ -214,10 +214,15 @@ def test_the_name_and_the_root_element_choose_the_format(tmp_path):
 
 
 def test_the_warnings_of_mujoco_become_the_models(tmp_path, monkeypatch, capfd):
+    handler = mujoco.get_mju_user_warning()
     monkeypatch.chdir(tmp_path)
     [warning] = dynjit.from_string('<mujoco><custom><numeric name="n" data="nan"/></custom></mujoco>').warnings
     assert "NaN" in warning
-    assert (list(tmp_path.iterdir()), tuple(capfd.readouterr()), mujoco.get_mju_user_warning()) == ([], ("", ""), None)
+    assert (list(tmp_path.iterdir()), tuple(capfd.readouterr()), mujoco.get_mju_user_warning()) == (
+        [],
+        ("", ""),
+        handler,
+    )
 
 
 def test_the_cpp_header_lists_every_enum_value_that_the_reader_asks_for():

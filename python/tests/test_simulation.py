@@ -110,6 +110,7 @@ BRICK = '<geom type="box" size="0.1 0.2 0.3" pos="0.1 0.2 0" euler="10 20 30" co
 TENDON = """
   <tendon><fixed name="t" damping="3"><joint joint="a" coef="0.5"/><joint joint="b" coef="2"/></fixed></tendon>
   <actuator><position tendon="t" kp="3" kv="2"/><damper joint="a" kv="2" ctrlrange="0 0.5"/></actuator>"""
+SLIDES = "".join(f'<joint type="slide" axis="{axis}"/>' for axis in ("1 0 0", "0 1 0", "0 0 1"))
 
 
 @pytest.mark.parametrize("integrator", ["Euler", "implicitfast", "RK4"])
@@ -117,6 +118,7 @@ TENDON = """
     ("bodies", "rest"),
     [
         (f'<body><joint type="free" damping="0.3" armature="0.1"/>{BRICK}</body>', ""),
+        (f'<body>{SLIDES}<joint type="ball"/>{BRICK}</body>', ""),
         (f"<body><freejoint/>{BRICK}<body><joint/>{BALL}</body></body>", ""),
         (f'<body><joint name="a" damping="1"/>{BALL}<body><joint name="b"/>{BALL}</body></body>', TENDON),
         (f'<body><joint name="a"/>{BALL}</body><body><joint name="b"/>{BALL}</body>', TENDON),
@@ -125,7 +127,14 @@ TENDON = """
             TENDON,
         ),
     ],
-    ids=["lone body", "free tree", "tendon in a chain", "tendon between roots", "tendon between limbs"],
+    ids=[
+        "lone body",
+        "slides and a ball",
+        "free tree",
+        "tendon in a chain",
+        "tendon between roots",
+        "tendon between limbs",
+    ],
 )
 def test_each_integrator_treats_the_forces_that_mujoco_does_implicitly(integrator, bodies, rest):
     m = mujoco.MjModel.from_xml_string(
@@ -134,6 +143,57 @@ def test_each_integrator_treats_the_forces_that_mujoco_does_implicitly(integrato
     rng = np.random.default_rng(0)
     q = dynjit.from_mujoco(m).random_configuration(4)
     check_steps(m, (q, rng.normal(0, 4, (4, m.nv)), rng.uniform(-1, 1, (4, m.nu))))
+
+
+def scene(bodies, rest=""):
+    return mujoco.MjModel.from_xml_string(
+        f'<mujoco><worldbody><geom name="floor" type="plane" size="0 0 1"/>{bodies}</worldbody>{rest}</mujoco>'
+    )
+
+
+def test_a_solref_of_mixed_signs_is_the_default():
+    body = '<body pos="0 0 0.09"><joint type="slide" range="0.01 1" {}/><geom size="0.1" priority="1" {}/></body>'
+    got, wanted = (
+        dynjit.from_mujoco(scene(body.format(*settings))).simulate_step([0.0], [0.1], np.zeros(0)).a
+        for settings in (('solreflimit="-1000"', 'solref="0.02 0"'), ("", ""))
+    )
+    assert_array_equal(got, wanted)
+
+
+@pytest.mark.parametrize("friction", [0, 1e-4, 1e-3, 0.01])
+def test_a_box_slides_on_ice_in_f32(friction):
+    box = f'<geom type="box" size="0.1 0.1 0.1" priority="1" friction="{friction}"/>'
+    m = scene(f'<body pos="0 0 0.1"><freejoint/>{box}</body>')
+    start = (x.astype(np.float32) for x in (m.qpos0, np.eye(6)[0], np.zeros((500, 0))))
+    q = dynjit.from_mujoco(m).simulate(*start).q_path[-1]
+    assert_allclose(q, [1 - 9.81 * friction / 2, 0, 0.1, 1, 0, 0, 0], atol=2e-3)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_roller_drives_another(dtype):
+    rollers = (f'<body pos="{x} 0 1"><joint axis="0 1 0"/><geom size="0.1"/></body>' for x in (0, 0.195))
+    model = dynjit.from_mujoco(scene("".join(rollers)))
+    v = model.simulate(np.zeros(2, dtype), np.array([1, 0], dtype), np.zeros((200, 0), dtype)).v_path[-1]
+    assert_allclose(v, [0.5, -0.5], atol=2e-3)
+
+
+def test_a_locked_root_is_still_a_parent():
+    m = scene(
+        '<body pos="0 0 1"><freejoint name="root"/><geom size="0.1"/>'
+        '<body name="arm"><joint axis="0 1 0"/><geom size="0.1" pos="0.1 0 0.05"/></body></body>'
+    )
+    model = dynjit.from_mujoco(m, locked_joints={"root": 0})
+    assert_array_equal(model.simulate_step([0.0], [1.0], np.zeros(0), frames=["arm"]).contact_force, 0)
+
+
+def test_a_friction_loss_of_zero_has_its_one_sided_derivative():
+    model = dynjit.from_mujoco(
+        scene('<body pos="0 0 1"><joint type="slide" axis="1 0 0"/><geom size="0.1" mass="1"/></body>')
+    )
+    pull_back = model.kernel("simulate_step_vjp", parameters=["friction_loss"], outputs=["v_next", "friction_loss_bar"])
+    assert_allclose(pull_back([0.0], [[1.0], [-1.0]], np.zeros(0), [0.0], [1.0]), [[-0.002], [0.002]])
+    at_rest = model.simulate_step_gradient([0.0], [0.0], np.zeros(0), friction_loss=[0.0])
+    assert_allclose(at_rest.A, [[1, 0.002], [0, 1]])
 
 
 def test_a_guess_changes_only_the_work(biped):
@@ -278,6 +338,7 @@ def test_both_conventions_take_the_same_steps(quadruped):
         ("simulate", {"tolerance": np.nan}, "tolerance is nan"),
         ("simulate", {"integrator": "rk4"}, "takes no integrator"),
         ("rollout", {"substeps": 2}, "rollout takes no substeps"),
+        ("step", {"parameters": ["friction_loss"]}, "step takes no friction_loss"),
         ("step", {"a_guess": True}, "step takes no a_guess"),
         ("simulate_step+energy", {}, "energy cannot be fused with a simulation"),
     ],

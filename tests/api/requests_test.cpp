@@ -67,8 +67,8 @@ TEST_CASE("an unknown name gets its near matches") {
   const Model arm = robot_at(kArm);
   CHECK_REFUSED(unknown_name, "nearest are 'mass_matrix'", requested(arm, "mass_matirx"));
   CHECK_REFUSED(unknown_name, "nearest are 'tool'", requested(arm, "frame_pose", {.frames = {"Tool"}}));
-  CHECK_REFUSED(unknown_name, "from 'inertia'", requested(arm, "energy", {.parameters = {"inertias"}}));
-  CHECK_REFUSED(unknown_name, "from 'inertia'", arm.parameter("inertias"));
+  CHECK_REFUSED(unknown_name, "nearest are 'inertia'", requested(arm, "energy", {.parameters = {"inertias"}}));
+  CHECK_REFUSED(unknown_name, "nearest are 'inertia'", arm.parameter("inertias"));
   CHECK_REFUSED(unknown_name, "from 'da_dq'", requested(arm, "forward_dynamics_gradient", {.outputs = {"dadq"}}));
   CHECK_REFUSED(unknown_name, "'joint3'", robot_at(kArm, {.locked_joints = {{"joint_3", 0}}}));
   for (const char* name : {"", "+", "rnea+", "_vjp", "rnea_vjp_vjp", "rnea + aba", "{}%s\n"})

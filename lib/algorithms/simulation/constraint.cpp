@@ -24,7 +24,7 @@ Compliance::Compliance(const model::Softness& softness, const model::Scene& scen
   per_rest_ = 1 / (1 - midpoint);
   power_ = std::max(power, 1.0);
 
-  auto [time, ratio] = softness.reference;
+  auto [time, ratio] = has_mixed_signs(softness.reference) ? model::Softness().reference : softness.reference;
   if (time > 0 && scene.clamps_time_constants) time = std::max(time, 2 * scene.timestep);
   stiffness_ = time > 0 ? 1 / std::max(std::pow(last * time * ratio, 2), 1e-15) : -time / (last * last);
   damping = ratio > 0 ? 2 / std::max(last * time, 1e-15) : -ratio / last;

@@ -5,6 +5,12 @@
 
 namespace dynjit::algo::simulation {
 
+/// MuJoCo's, which keeps a weight finite.
+inline constexpr double kLeastMobility = 1e-15;
+
+/// Such a solref is neither of its two forms, and MuJoCo takes the default in its place.
+inline bool has_mixed_signs(const std::array<double, 2>& reference) { return (reference[0] > 0) != (reference[1] > 0); }
+
 /// A `model::Softness`, worked out as far as it can be without a state.
 struct Compliance {
   Compliance() = default;
@@ -48,8 +54,5 @@ struct Constraint {
   Mat3<Traced> axes;   ///< The world force of a unit force in each of its first rows.
   Values frame_signs;  ///< For each of the settings' frames, 1 or -1 if that force acts on its link.
 };
-
-/// MuJoCo's least mobility, which keeps a weight finite.
-inline double usable_mobility(double mobility) { return std::max(mobility, 1e-15); }
 
 }  // namespace dynjit::algo::simulation

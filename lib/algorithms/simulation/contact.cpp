@@ -3,8 +3,6 @@
 namespace dynjit::algo::simulation {
 namespace {
 
-constexpr double kLeastFriction = 1e-5;
-
 int sign_of_body(const Skeleton& skeleton, const model::Pair& pair, int body) {
   const auto moves = [&](int geom) { return skeleton.is_in_subtree(skeleton.tree.scene->geoms[geom].body, body); };
   return static_cast<int>(moves(pair.second)) - static_cast<int>(moves(pair.first));
@@ -12,30 +10,49 @@ int sign_of_body(const Skeleton& skeleton, const model::Pair& pair, int body) {
 
 Traced friction_of(const Plant& plant, const model::Pair& pair, int row) {
   using enum model::Pair::FrictionOf;
-  if (plant.geom_friction.empty() || pair.friction_of == own) return std::max(pair.friction[row], kLeastFriction);
+  if (plant.geom_friction.empty() || pair.friction_of == own) return pair.friction[row];
   constexpr std::array kEntryOfRow = {0, 0, 1, 2, 2};
   const Traced of_first = plant.geom_friction[3 * pair.first + kEntryOfRow[row]];
   const Traced of_second = plant.geom_friction[3 * pair.second + kEntryOfRow[row]];
   const Traced mixed = pair.friction_of == larger  ? max(of_first, of_second)
                        : pair.friction_of == first ? of_first
                                                    : of_second;
-  return max(mixed, kLeastFriction);
+  return max(mixed, model::kLeastFriction);
+}
+
+/// That of a point on its surface, by turning alone.
+double turning_mobility(const model::Geom& geom) {
+  return geom.mobility.angular * std::pow(std::ranges::max(geom.size), 2);
+}
+
+/// MuJoCo's contacts become rigid as a pyramid's friction or a link's mobility goes to zero. A weight that is too many
+/// times a mass would leave no digits of that mass in the Hessian.
+constexpr double kLeastGiveInF32 = 2e-4, kLeastGiveInF64 = 1e-9;
+
+Traced solvable_give(Traced give, const ir::Precision& precision) {
+  const ir::Graph& graph = ir::Recording::graph();
+  if (graph.is_constant(give.value) && graph.number(give.value) >= kLeastGiveInF32) return give;
+  return max(give, precision.choose(kLeastGiveInF32, kLeastGiveInF64));
 }
 
 }  // namespace
 
-PairTerms::PairTerms(const Plant& plant, const model::Pair& pair)
+PairTerms::PairTerms(const Plant& plant, const model::Pair& pair, const ir::Precision& precision)
     : margin(pair.margin), compliance(pair.softness, plant.scene()), slip_damping(compliance.damping) {
   const model::Scene& scene = plant.scene();
   const model::Geom &first = scene.geoms[pair.first], &second = scene.geoms[pair.second];
-  if (scene.elliptic_cones && pair.friction_reference != std::array<double, 2>{})
+  if (scene.elliptic_cones && pair.friction_reference != std::array<double, 2>{} &&
+      !has_mixed_signs(pair.friction_reference))
     slip_damping = Compliance({pair.friction_reference, pair.softness.impedance}, scene).damping;
   for (int row = 0; row + 1 < pair.dimension; ++row) {
     friction[row] = friction_of(plant, pair, row);
     edge_shares[row] = 1;
   }
-  mobility = usable_mobility(first.mobility.linear + second.mobility.linear);
-  weight = 1 / mobility;
+  const double linear = first.mobility.linear + second.mobility.linear;
+  const double turning = turning_mobility(first) + turning_mobility(second);
+  // A wheel on a fixed axle has no linear mobility, so the other sets the scale.
+  mobility = std::max(linear < kLeastGiveInF32 * turning ? turning : linear, kLeastMobility);
+  Traced give = linear / mobility;
   if (pair.dimension == 1) {
     cone = 1;
     edge_shares[0] = 0.5;  // Both edges are then the normal.
@@ -43,8 +60,9 @@ PairTerms::PairTerms(const Plant& plant, const model::Pair& pair)
     cone = friction[0] / std::sqrt(scene.impedance_ratio);
   } else {
     const Traced square = friction[0] * friction[0];
-    weight = (0.5 * scene.impedance_ratio * weight) / (square * (1 + square));
+    give = (2 / scene.impedance_ratio * give) * (square * (1 + square));
   }
+  weight = 1 / (mobility * solvable_give(give, precision));
   for (int B = 0; B < plant.robot.body_count(); ++B) body_signs.emplace_back(sign_of_body(plant.skeleton(), pair, B));
   for (const Frame& frame : plant.robot.settings.frames)
     frame_signs.emplace_back(static_cast<int>(frame.link == second.link) - static_cast<int>(frame.link == first.link));

@@ -11,7 +11,7 @@ namespace dynjit::algo::simulation {
 /// friction, and so no effect.
 struct PairTerms {
   PairTerms() = default;
-  PairTerms(const Plant& plant, const model::Pair& pair);
+  PairTerms(const Plant& plant, const model::Pair& pair, const ir::Precision& precision);
 
   Variables variables() {
     return Variables::of(margin, compliance, slip_damping, mobility, weight, cone, friction, edge_shares, body_signs,

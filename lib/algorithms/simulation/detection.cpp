@@ -107,7 +107,7 @@ class Detection {
     const Vec3<Traced> origin = solids_[pairs[0].second].pose.position;
     if (has_twist) add_twist(second_body, origin);
     for (const model::Pair& pair : pairs) {
-      const PairTerms terms(plant_, pair);
+      const PairTerms terms(plant_, pair, precision_);
       for (const Touch<Traced>& touch : points_of(pair)) {
         const std::vector<Lever> levers =
             has_twist ? latest_twist_levers(touch.position - origin) : joint_levers(posture_, terms, touch.position);
@@ -144,7 +144,7 @@ class Detection {
     for (const model::Pair& pair : listed_) {
       by_kind[kind_of(pair)].push_back(static_cast<int>(terms.size()));
       couplings.insert(coordinates_between(plant_.skeleton(), pair));
-      terms.emplace_back(plant_, pair);
+      terms.emplace_back(plant_, pair, precision_);
       dimension = std::max(dimension, pair.dimension);
     }
     found_.couplings.assign(couplings.begin(), couplings.end());
@@ -206,6 +206,7 @@ class Detection {
   Values v_;                           ///< With the velocities of the twists so far.
   std::vector<Solid<Traced>> solids_;  ///< By geom.
   std::vector<model::Pair> listed_;
+  const ir::Precision precision_;
   Contacts found_;
 };
 

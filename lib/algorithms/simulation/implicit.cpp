@@ -18,13 +18,13 @@ void add_damper(Matrix<Traced>& D, const Sparsity& sparsity, const Damper& dampe
   }
 }
 
-/// Whether it flies free, with no other joint below it.
+/// Whether it hangs from the world by a free joint, with no other joint below it.
 bool is_lone_free_body(const Skeleton& skeleton, int B) {
-  const Body& body = skeleton.bodies[B];
-  if (!body.children.empty() || body.base != B) return false;
-  if (body.parent == kWorld) return body.joint.kind == JointKind::free;
-  return body.joint.kind == JointKind::ball && !skeleton.bodies[body.parent].has_link &&
-         skeleton.support(B).size() == 6;
+  const std::vector<int> dofs = skeleton.support(B);
+  const int first = skeleton.dofs[dofs[0]].coordinate;
+  const auto is_its_joint = [&](const JointInfo& joint) { return joint.v_index == first && joint.nv == 6; };
+  return skeleton.bodies[B].children.empty() && dofs.size() == 6 &&
+         std::ranges::any_of(skeleton.tree.joints, is_its_joint);
 }
 
 /// Adds the derivative of a lone body's gyroscopic force by its angular velocity.

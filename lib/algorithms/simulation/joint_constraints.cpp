@@ -5,6 +5,10 @@
 namespace dynjit::algo::simulation {
 namespace {
 
+/// A link that only turns about its centre of mass has no linear mobility, and would be held too hard to solve for.
+/// It gets that of a point this many metres away.
+constexpr double kShortLever = 0.003;
+
 /// A frame's place and motion, and the acceleration that it has while no coordinate accelerates.
 struct MovingFrame {
   Pose<Traced> pose;
@@ -47,7 +51,8 @@ class JointConstraints {
     Constraint constraint(rows);
     constraint.reference = add_scaled(scaled(-compliance.damping, constraint.rates(v_)), -stiffness, errors);
     constraint.law.kind = kind;
-    for (const double mobility : mobilities) constraint.law.weights.push_back(weight / usable_mobility(mobility));
+    for (const double mobility : mobilities)
+      constraint.law.weights.push_back(weight / std::max(mobility, kLeastMobility));
     constraint.mobility = mobilities[0];
     return constraint;
   }
@@ -143,9 +148,11 @@ class JointConstraints {
     }
     Values errors(count);
     std::vector<double> mobilities(count);
+    const auto [linear, angular] = attachment.mobility;
+    const double along = linear > kLeastMobility ? linear : kShortLever * kShortLever * angular;
     for (int i = 0; i < count; ++i) {
       errors[i] = error[i];
-      mobilities[i] = i < 3 ? attachment.mobility.linear : attachment.mobility.angular;
+      mobilities[i] = i < 3 ? along : angular;
     }
     const Traced size = length_from_square(inner_product(errors, errors));
     Constraint constraint = soft(Law::Kind::equality, rows, errors, size, attachment.softness, mobilities);

@@ -9,8 +9,10 @@ void respond_by_row(const Law& law, const Values& x, Response& response) {
     weight = law.kind == Law::Kind::one_sided ? select(x[i] < 0, law.weights[i], 0) : law.weights[i];
     response.force[i] = -weight * x[i];
     if (law.kind != Law::Kind::bounded) continue;
-    weight = select(abs(response.force[i]) < law.limit, weight, 0);
-    response.force[i] = min(max(response.force[i], -law.limit), law.limit);
+    // One test for both, since a minimum and a maximum would tie where the limit is zero, and halve the derivatives.
+    const ir::Condition holds = abs(response.force[i]) < law.limit;
+    weight = select(holds, weight, 0);
+    response.force[i] = select(holds, response.force[i], select(x[i] < 0, law.limit, -law.limit));
   }
 }
 

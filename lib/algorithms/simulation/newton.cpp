@@ -84,9 +84,11 @@ Traced search_line(const ir::List<Ray>& rays, const Parabola& smooth, Traced fir
 Solution minimise(const Problem& problem, Values guess, const KernelOptions& options) {
   Solution solution{std::move(guess)};
   auto& [a, residual] = solution;
+  const Traced tolerance =
+      options.tolerance > 0 ? options.tolerance : ir::Precision().choose(kToleranceInF32, kToleranceInF64);
   Values inertial = problem.inertial_imbalance(a);
 
-  ir::repeat_while(Traced(0) < 1, options.max_iterations, Variables::of(a, inertial, residual), [&](Traced turn) {
+  ir::repeat_while(Traced(0) < 1, options.max_iterations, Variables::of(a, inertial, residual), [&](Traced) {
     const Problem::Step here = problem.newton_step(solution.a, inertial);
     const Values step = scaled(-1, here.change);
     const Values pushed = add_product(Values(step.size()), problem.mass, step);
@@ -108,8 +110,6 @@ Solution minimise(const Problem& problem, Values guess, const KernelOptions& opt
     solution.residual =
         sqrt(squared_error / (inner_product(reached, reached) + kLeastAcceleration * kLeastAcceleration));
 
-    const Traced tolerance =
-        options.tolerance > 0 ? options.tolerance : ir::by_precision(kToleranceInF32, kToleranceInF64, turn);
     const ir::Condition goes_on = tolerance < solution.residual;
     const Traced length = search_line(rays, smooth, inner_product(here.imbalance, step), full, goes_on);
     solution.a = add_scaled(solution.a, length, step);

@@ -61,10 +61,10 @@ void repeat(Traced turns, Count most_turns, const Variables& state, const std::f
   });
 }
 
-Traced by_precision(double in_f32, double in_f64, Traced witness) {
+/// Constants fold in f64, and a loop's turn is the one value that is sure not to be a constant.
+Precision::Precision() {
   constexpr double kLostInF32 = 1e-10;
-  const Traced one = less_equal(0, abs(witness));
-  return select(one < one + kLostInF32, in_f64, in_f32);
+  repeat(2, Variables::of(is_f64_), [&](Traced turn) { is_f64_ = less(turn, turn + kLostInF32); });
 }
 
 }  // namespace dynjit::ir

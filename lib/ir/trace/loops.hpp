@@ -55,8 +55,15 @@ inline void run_if(Condition condition, const Variables& state, const std::funct
   });
 }
 
-/// One number in an f32 kernel and another in an f64 one. A program does not know its precision, so this asks the
-/// arithmetic itself, which takes a `witness`: a value that can never fold to a constant, such as a loop's turn.
-Traced by_precision(double in_f32, double in_f64, Traced witness);
+/// Whether the kernel computes in f32 or f64. A program does not know, so making one of these traces a test of the
+/// arithmetic itself. That is dead work unless it is used.
+class Precision {
+ public:
+  Precision();
+  Traced choose(double in_f32, double in_f64) const { return ir::choose(is_f64_, in_f64, in_f32); }
+
+ private:
+  Traced is_f64_;
+};
 
 }  // namespace dynjit::ir

@@ -47,6 +47,12 @@ Pair listed_pair(const CompiledModel& m, int index) {
           .friction = m.values<5>("pair_friction", 5 * index)};
 }
 
+/// Bodies with no joint between them count as one.
+bool is_weld_parent(const CompiledModel& m, int parent, int body) {
+  const int above = m.id("body_parentid", m.id("body_weldid", body, "nbody"), "nbody");
+  return m.integer("body_weldid", above) == m.integer("body_weldid", parent);
+}
+
 }  // namespace
 
 void MujocoReading::read_contacts() {
@@ -72,6 +78,14 @@ void MujocoReading::read_contacts() {
   for (int e = 0; e < m_.integer("nexclude"); ++e) {
     const int both = m_.integer("exclude_signature", e);
     rules.excluded_links.emplace(both >> 16, both & 0xFFFF);
+  }
+  for (int g = 0; rules.filters_parents && g < std::ssize(scene_.geoms); ++g) {
+    // A link whose joints are all locked has become part of the world, but is still a parent in the file.
+    const Geom& fixed = scene_.geoms[g];
+    if (fixed.body != kWorld || m_.integer("body_weldid", fixed.link) == 0) continue;
+    for (const Geom& geom : scene_.geoms) {
+      if (is_weld_parent(m_, fixed.link, geom.link)) rules.excluded_links.emplace(fixed.link, geom.link);
+    }
   }
   for (int p = 0; p < m_.integer("npair"); ++p) {
     rules.listed.push_back(listed_pair(m_, p));
