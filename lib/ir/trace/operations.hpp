@@ -12,7 +12,7 @@ class Graph;
 class Value;
 struct Traced;
 
-/// A new operation takes a name here, a row in operations.cpp and a case in `BlockWriter::apply`.
+/// A new operation takes a name here, a row in operations.cpp and a case in `ListingWriter::apply`.
 enum class Op : std::uint8_t {
   // Leaves, whose arguments are numbers.
   constant,  ///< (index in the pool)
