@@ -22,7 +22,7 @@ dynjit_component(algorithms "algorithms;algorithms/*" dynjit_ir dynjit_model)
 # in them. A source with options of its own is compiled alone.
 set_target_properties(dynjit_algorithms PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 file(GLOB family_sources algorithms/*.cpp algorithms/*/*.cpp)
-file(GLOB simulation_sources algorithms/simulation/*.cpp)
+file(GLOB simulation_sources algorithms/simulation/*.cpp algorithms/rigid/*.cpp)
 set_source_files_properties(${family_sources} PROPERTIES UNITY_GROUP families)
 set_source_files_properties(${simulation_sources} PROPERTIES UNITY_GROUP simulation)
 target_compile_options(dynjit_algorithms PRIVATE $<$<CONFIG:Release>:-O1>)

@@ -52,6 +52,7 @@ def method(algorithm: Any, classes: dict[str, str]) -> str:
         forms = [("f_ext: None = None, ", title, plain), ("f_ext: Any, ", f"{title}WithForces", algorithm.outputs)]
     path = "f_ext_path: Any = None, " if algorithm.takes_f_ext_path else ""
     path += "a_guess: Any = None, " if algorithm.simulates else ""
+    path += "anchor: Any = None, " if algorithm.needs_constraints else ""
     text = ""
     # Lists give NumPy arrays; every other kind of array comes back as itself.
     for given, element in [("list[Any] | tuple[Any, ...]", "npt.NDArray[np.float64]"), ("_A", "_A")]:

@@ -150,6 +150,10 @@ struct OptionTable<KernelOptions> {
       OptionRow(&O::max_contacts, {"max_contacts", "That a sample can have at once (default 64)", when_set, "N",
                                    NumberForm::positive}),
       OptionRow(&O::a_guess, {"a_guess", "Add the input a_guess, from which the solver starts", resolved}),
+      OptionRow(&O::constraints, {.name = "constraints", .help = "Hold a frame still, in the world or against another",
+                                  .identity = resolved, .flag = "constraint"}),
+      OptionRow(&O::restitution, {"restitution", "Of an impact on those constraints, from 0 to 1 (default 0)"}),
+      OptionRow(&O::proximal, {"proximal", "The weight for redundant constraints (default 0: to suit the precision)"}),
       NestedOptions(&O::executor),
       NestedOptions(&O::gpu),
   };

@@ -24,6 +24,9 @@ enum class DYNJIT_API Convention { pinocchio, mujoco };
 /// A GPU kernel's shared-memory budget: the device's limit, 48 KB, or none.
 enum class DYNJIT_API Tier { shared, lite, minimal };
 
+/// A point holds a frame's origin, and a weld its axes too.
+enum class DYNJIT_API ConstraintKind { point, weld };
+
 enum class DYNJIT_API ExecutorKind { automatic, cuda, cpu, reference };
 
 /// The widest instructions that the CPU executor uses.
@@ -62,6 +65,15 @@ struct GpuOptions {
   std::int64_t first_batch = 0;  ///< `Model::compile` loads this batch's layout, and fixes nothing; 0 is a large batch.
 };
 
+/// Holds a frame still, in the world or against another.
+struct Constraint {
+  std::string frame;
+  std::string other = {};  ///< Empty for the world.
+  ConstraintKind kind = ConstraintKind::point;
+  double kp = 0;  ///< In 1/s^2. It pulls `frame` to `other`, or else to the input `anchor`, which it then adds.
+  double kd = 0;  ///< In 1/s.
+};
+
 struct KernelOptions {
   Executor executor = {};                ///< If automatic, `ModelOptions::executor` fills in what is not set.
   std::vector<std::string> frames = {};  ///< Link names, for the frame algorithms and for `f_ext`.
@@ -81,6 +93,9 @@ struct KernelOptions {
   double tolerance = 0;     ///< The `residual` at which that stops; 0 suits the precision.
   int max_contacts = 64;    ///< That a sample can have at once. Past them, its results are NaN.
   bool a_guess = false;     ///< Adds the input `a_guess`, from which the solver starts.
+  std::vector<Constraint> constraints = {};  ///< For the constrained and impulse algorithms.
+  double restitution = 0;  ///< The share of its speed with which a constrained frame leaves an impact.
+  double proximal = 0;     ///< The relative weight that lets redundant constraints be solved; 0 suits the precision.
 };
 
 /// A kernel to compile while loading. It is as after `AnyKernel::prepare`, and so is each that `Model::compile` makes

@@ -28,6 +28,7 @@ struct AlgorithmInfo {
   bool inverts_mass = false;
   bool takes_f_ext_path = false;  ///< `KernelOptions::f_ext_path` adds that input, of shape [T, F, 6].
   bool simulates = false;         ///< It takes `KernelOptions::a_guess` and the other options of a simulation.
+  bool needs_constraints = false;
 };
 
 DYNJIT_API const std::vector<AlgorithmInfo>& algorithms();

@@ -4,7 +4,7 @@ namespace dynjit::algo {
 namespace {
 
 std::string spelling_of(Axis axis) {
-  constexpr std::array kSymbols = {"", "nq", "nv", "F", "bodies", "T", "nu"};  // By Count.
+  constexpr std::array kSymbols = {"", "nq", "nv", "F", "bodies", "T", "nu", "C"};  // By Count.
   const bool shows_factor = axis.factor != 1 || axis.count == Count::one;
   return (shows_factor ? std::to_string(axis.factor) : "") + kSymbols.at(static_cast<std::size_t>(axis.count));
 }
@@ -27,5 +27,6 @@ ArgumentInfo Argument::info() const {
 Argument f_ext_argument() { return {.name = "f_ext", .axes = {kFrames, 6}, .needs_f_ext = true}; }
 Argument f_ext_path_argument() { return {"f_ext_path", {kTime, kFrames, 6}}; }
 Argument a_guess_argument() { return {"a_guess", {kNv}}; }
+Argument anchor_argument() { return {"anchor", {kConstraints, 7}}; }
 
 }  // namespace dynjit::algo

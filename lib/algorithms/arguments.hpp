@@ -6,7 +6,7 @@
 namespace dynjit::algo {
 
 /// What an axis runs over.
-enum class Count { one, nq, nv, frames, bodies, steps, actuators };
+enum class Count { one, nq, nv, frames, bodies, steps, actuators, constraints };
 
 /// Its length is `factor` times the count.
 struct Axis {
@@ -22,12 +22,13 @@ struct Axis {
 inline constexpr Axis kNq{1, Count::nq};
 inline constexpr Axis kNv{1, Count::nv};
 inline constexpr Axis kNu{1, Count::actuators};
+inline constexpr Axis kConstraints{1, Count::constraints};
 inline constexpr Axis kFrames{1, Count::frames};
 inline constexpr Axis kBodies{1, Count::bodies};
 inline constexpr Axis kTime{1, Count::steps};
 
 /// Which values an input can hold, so that `Model::random` draws valid ones.
-enum class Domain { any, configuration, rotations, time_step, small_positive, gravity, inertias, near_own };
+enum class Domain { any, configuration, rotations, time_step, small_positive, gravity, inertias, near_own, switches };
 
 struct Argument {
   std::string name;
@@ -48,5 +49,6 @@ struct Argument {
 Argument f_ext_argument();
 Argument f_ext_path_argument();
 Argument a_guess_argument();
+Argument anchor_argument();
 
 }  // namespace dynjit::algo

@@ -14,6 +14,7 @@ std::vector<Algorithm> frame_rows();
 std::vector<Algorithm> configuration_rows();
 std::vector<Algorithm> stepping_rows();
 std::vector<Algorithm> simulation_rows();
+std::vector<Algorithm> rigid_rows();
 
 /// The arguments that most rows have.
 struct JointArguments {

@@ -66,6 +66,9 @@ enum Trait : unsigned {
   kTakesWrenchPath = 1U << 8,
   kTakesFrames = 1U << 9,  ///< If there are any, they add outputs.
   kSimulates = 1U << 10,
+  kNeedsConstraints = 1U << 11,
+  kTakesAnchors = 1U << 12,  ///< For the constraints that `kp` pulls to the world.
+  kTakesRestitution = 1U << 13,
 };
 
 struct Algorithm {

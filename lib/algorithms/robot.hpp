@@ -10,10 +10,23 @@ namespace dynjit::algo {
 
 using ir::indices, ir::parallel_for;
 
+struct RigidConstraint {
+  Frame frame;
+  std::optional<Frame> other;
+  bool welds = false;
+  double kp = 0;
+  double kd = 0;
+
+  int rows() const { return welds ? 6 : 3; }
+  bool needs_anchor() const { return kp != 0 && !other; }
+  int limb(const Skeleton& skeleton) const { return frame.body == kWorld ? 0 : skeleton.bodies[frame.body].limb; }
+};
+
 /// The options that change what is computed.
 struct Settings {
   std::vector<Frame> frames;
   KernelOptions options;  ///< Those that the identity does not hash by value are at their defaults.
+  std::vector<RigidConstraint> constraints;
 };
 
 /// A parameter is a constant, which folds, or an input of the kernel; the algorithms cannot tell which.

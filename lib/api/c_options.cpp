@@ -17,6 +17,10 @@ struct dynjit_options {
   std::vector<std::string> extra_frame_links;
   std::vector<double> extra_frame_offsets;
   dynjit::KernelOptions kernel;
+  std::vector<std::string> constraint_frames;
+  std::vector<std::string> constraint_others;
+  std::vector<std::string> constraint_kinds;
+  std::vector<double> constraint_gains;
 };
 
 namespace dynjit::c_abi {
@@ -67,7 +71,7 @@ struct OptionField {
   std::function<void(const OptionValue&)> assign;
 };
 
-/// C has no setter for a map or for frames, so each is set as parallel lists, which `model_options` joins.
+/// C has no setter for a map or for a list of structs, so each is set as parallel lists, which are joined below.
 template <class Options>
 std::vector<OptionField> fields_of(Options& options, dynjit_options& lists) {
   std::vector<OptionField> fields;
@@ -82,6 +86,11 @@ std::vector<OptionField> fields_of(Options& options, dynjit_options& lists) {
       fields.emplace_back(info.name, lists.extra_frames);
       fields.emplace_back("extra_frame_links", lists.extra_frame_links);
       fields.emplace_back("extra_frame_offsets", lists.extra_frame_offsets);
+    } else if constexpr (std::is_same_v<Value, decltype(KernelOptions::constraints)>) {
+      fields.emplace_back(info.name, lists.constraint_frames);
+      fields.emplace_back("constraint_others", lists.constraint_others);
+      fields.emplace_back("constraint_kinds", lists.constraint_kinds);
+      fields.emplace_back("constraint_gains", lists.constraint_gains);
     } else {
       fields.emplace_back(info.name, value);
     }
@@ -121,6 +130,25 @@ std::vector<ExtraFrame> extra_frames_of(const dynjit_options& options) {
   return frames;
 }
 
+std::vector<Constraint> constraints_of(const dynjit_options& options) {
+  const std::size_t count = options.constraint_frames.size();
+  const auto filled = [&](const char* name, auto list, std::size_t each, const auto& usual) {
+    if (list.empty()) list.assign(each * count, usual);
+    if (list.size() != each * count)
+      fail(Code::invalid_argument, "there are {} {} for {} constraints; give {} for each, or none", list.size(), name,
+           count, each);
+    return list;
+  };
+  const auto others = filled("constraint_others", options.constraint_others, 1, "");
+  const auto kinds = filled("constraint_kinds", options.constraint_kinds, 1, "point");
+  const auto gains = filled("constraint_gains", options.constraint_gains, 2, 0);
+  std::vector<Constraint> constraints(count);
+  for (std::size_t i = 0; i < count; ++i)
+    constraints[i] = {options.constraint_frames[i], others[i], parse<ConstraintKind>(kinds[i]), gains[2 * i],
+                      gains[2 * i + 1]};
+  return constraints;
+}
+
 }  // namespace
 
 ModelOptions model_options(const dynjit_options* options) {
@@ -145,7 +173,9 @@ ModelOptions model_options(const dynjit_options* options) {
 KernelOptions kernel_options(const dynjit_options* options) {
   if (options == nullptr) return {};
   if (options->for_model) fail(Code::invalid_argument, "these are model options; use dynjit_kernel_options_create");
-  return options->kernel;
+  KernelOptions result = options->kernel;
+  result.constraints = constraints_of(*options);
+  return result;
 }
 
 extern "C" {

@@ -59,6 +59,11 @@ std::vector<double> random_row(const Model& model, const std::string& name, algo
       return algo::add_scaled(model.parameter("gravity"), 1, uniform(3, -1, 1));
     case algo::Domain::inertias:
       return random_inertias(model.parameter("inertia", options), uniform);
+    case algo::Domain::switches: {
+      std::vector<double> switches = uniform(size, 0, 1);
+      for (double& value : switches) value = std::round(value);
+      return switches;
+    }
     case algo::Domain::near_own:
       return algo::scaled(uniform(0.8, 1.25), model.parameter(name));
   }

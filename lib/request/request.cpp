@@ -1,6 +1,7 @@
 #include "request/request.hpp"
 
 #include "model/scene.hpp"
+#include "request/constraints.hpp"
 #include "request/parameters.hpp"
 #include "request/scene.hpp"
 #include "request/simulation_options.hpp"
@@ -66,8 +67,9 @@ void take_options(const KernelOptions& options, Request& request) {
   if (options.f_ext_path) check_wrench_path(options, request);
   for (const Algorithm* part : request.parts) {
     if (options.f_ext && (part->traits & kRefusesWrenches) != 0) {
-      fail(Code::unsupported, "{} does not take f_ext; leave it out, or use the _jvp of the gradient, which does",
-           part->name);
+      fail(Code::unsupported, "{} does not take f_ext; leave it out, {}", part->name,
+           (part->traits & kNeedsConstraints) != 0 ? "and add the wrenches' joint forces to tau"
+                                                   : "or use the _jvp of the gradient, which does");
     }
   }
   if (options.f_ext && !request.has(kTakesWrenches))
@@ -77,6 +79,7 @@ void take_options(const KernelOptions& options, Request& request) {
   }
   check_simulation_request(options, request);
   if (request.has(kSimulates)) request.skeleton = simulated(request.skeleton, options.parameters);
+  request.settings.constraints = constraints_of(options, request);
   request.f_ext = options.f_ext;
   KernelOptions& heeded = request.settings.options;
   heeded = hashed_options(options);
@@ -116,6 +119,8 @@ std::int64_t length_of(Count count, const Request& request) {
       return std::ssize(request.skeleton->linked_bodies());
     case Count::steps:
       return kSteps;
+    case Count::constraints:
+      return std::ssize(request.settings.constraints);
     case Count::actuators:
       return std::ssize(request.skeleton->tree.scene->actuators);
   }
@@ -155,6 +160,8 @@ void list_primal_arrays(const KernelOptions& options, Request& request) {
   }
   if (request.f_ext) request.primal_inputs.push_back(resolve(f_ext_argument(), request));
   if (options.f_ext_path) request.primal_inputs.push_back(resolve(f_ext_path_argument(), request));
+  if (request.has(kTakesAnchors) && std::ranges::any_of(request.settings.constraints, &RigidConstraint::needs_anchor))
+    request.primal_inputs.push_back(resolve(anchor_argument(), request));
   if (options.a_guess) request.primal_inputs.push_back(resolve(a_guess_argument(), request));
   for (const std::string& name : options.parameters) {
     const ArrayInfo input = find_parameter(*request.skeleton, name, request.inertia_bodies).array;
@@ -250,12 +257,20 @@ Hash Request::identity() const {
   hasher.add(model::fingerprint(skeleton->tree), name);
   hash_standing_options(hasher, settings.options);
   hasher.add(inertia_bodies, kept, skeleton->linked_bodies(), settings.frames.size(), inputs.size());
-  for (const Frame& frame : settings.frames) hasher.add(frame.body, frame.given.rotation, frame.given.position);
+  const auto add_frame = [&](const Frame& frame) {
+    hasher.add(frame.body, frame.given.rotation, frame.given.position);
+  };
+  for (const Frame& frame : settings.frames) add_frame(frame);
   for (const ArrayInfo& input : inputs) hasher.add(input.name);
   if (const auto set = hash_of_set_options(settings.options)) hasher.add(*set);
   if (has(kSimulates)) {
     hasher.add(model::fingerprint(*skeleton->tree.scene));
     for (const Frame& frame : settings.frames) hasher.add(frame.link);
+  }
+  for (const RigidConstraint& constraint : settings.constraints) {
+    hasher.add(constraint.welds, constraint.kp, constraint.kd, constraint.other.has_value());
+    add_frame(constraint.frame);
+    add_frame(constraint.other.value_or(Frame{}));
   }
   return hasher.hash();
 }

@@ -16,6 +16,9 @@ void hash_option_value(Hasher& hasher, const Value& value) {
   } else if constexpr (std::is_same_v<Value, std::vector<ExtraFrame>>) {
     hasher.add(value.size());
     for (const auto& [name, link, xyz, rpy] : value) hasher.add(name, link, xyz, rpy);
+  } else if constexpr (std::is_same_v<Value, std::vector<Constraint>>) {
+    hasher.add(value.size());
+    for (const auto& [frame, other, kind, kp, kd] : value) hasher.add(frame, other, kind, kp, kd);
   } else {
     hasher.add(value);
   }

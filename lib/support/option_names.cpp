@@ -15,6 +15,7 @@ Spellings spell(Dtype /*tag*/) { return {"dtype", {"f32", "f64"}}; }
 Spellings spell(ReferenceFrame /*tag*/) { return {"reference frame", {"local_world_aligned", "local", "world"}}; }
 Spellings spell(Integrator /*tag*/) { return {"integrator", {"semi_implicit_euler", "euler", "midpoint", "rk4"}}; }
 Spellings spell(Convention /*tag*/) { return {"convention", {"pinocchio", "mujoco"}}; }
+Spellings spell(ConstraintKind /*tag*/) { return {"kind of constraint", {"point", "weld"}}; }
 Spellings spell(Tier /*tag*/) { return {"tier", {"shared", "lite", "minimal"}}; }
 Spellings spell(ExecutorKind /*tag*/) { return {"executor", {"auto", "cuda", "cpu", "reference"}}; }
 Spellings spell(VectorUnit /*tag*/) { return {"vector unit", {"auto", "avx2", "avx512"}}; }
@@ -54,6 +55,7 @@ DYNJIT_SPELLED(Dtype);
 DYNJIT_SPELLED(ReferenceFrame);
 DYNJIT_SPELLED(Integrator);
 DYNJIT_SPELLED(Convention);
+DYNJIT_SPELLED(ConstraintKind);
 DYNJIT_SPELLED(Tier);
 DYNJIT_SPELLED(ExecutorKind);
 DYNJIT_SPELLED(VectorUnit);

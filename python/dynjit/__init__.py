@@ -7,6 +7,7 @@ a = model.forward_dynamics(q, v, tau)  # NumPy, PyTorch, JAX or CuPy arrays, wit
 import importlib
 from typing import TYPE_CHECKING
 
+from dynjit._constraint import Constraint
 from dynjit._derivatives import custom_vjp, grad, hessian, jacobian, value_and_grad
 from dynjit._function import Function, FunctionOptions, function, load_function
 from dynjit._joint import Joint
@@ -31,6 +32,7 @@ from dynjit._tracing import (
 __all__ = [
     "AlgorithmInfo",
     "ArrayInfo",
+    "Constraint",
     "Function",
     "FunctionOptions",
     "Joint",

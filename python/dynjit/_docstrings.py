@@ -18,6 +18,10 @@ def docstring(algorithm: Any) -> str:
         extras.append("    f_ext: optional, [..., F, 6]: a wrench on each link named in `frames`")
     if algorithm.takes_f_ext_path:
         extras.append("    f_ext_path: optional, [..., T, F, 6]: such wrenches for each step, in place of `f_ext`")
+    if algorithm.needs_constraints:
+        extras.append(
+            "    constraints: a list of C `Constraint`s; a `kp` to the world also needs `anchor`, [..., C, 7]"
+        )
     if algorithm.simulates:
         extras.append("    a_guess: optional, [..., nv]: where the solver starts, such as the last step's `a`")
     return "\n".join(

@@ -18,7 +18,7 @@ class Methods:
 def _method(algorithm: _native.AlgorithmInfo) -> Callable[..., Any]:
     name = algorithm.name
     inputs = [argument.name for argument in algorithm.inputs if not argument.needs_f_ext]
-    input_names = frozenset((*inputs, *OPTIONAL_INPUTS, *PARAMETERS))
+    input_names = frozenset((*inputs, *OPTIONAL_INPUTS, *PARAMETERS, "anchor"))
 
     def method(self: Any, *arrays: Any, out: Any = None, **named: Any) -> Any:
         if _dispatch.in_torch_compile():

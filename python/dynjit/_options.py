@@ -14,6 +14,7 @@ import numpy as np
 import numpy.typing as npt
 
 from dynjit import _native
+from dynjit._constraint import Constraint
 
 # The inputs that a method's keywords can add to its kernel.
 OPTIONAL_INPUTS = ("f_ext", "f_ext_path", "a_guess")
@@ -66,6 +67,9 @@ class MethodOptions(ExecutorOptions, total=False):
     max_iterations: int
     tolerance: float
     max_contacts: int
+    constraints: Sequence[Constraint]
+    restitution: float
+    proximal: float
     tier: Literal["shared", "lite", "minimal"]
     shared_budget: int
     samples_per_block: int
@@ -92,7 +96,12 @@ _LISTS = frozenset(
 )
 _TYPES = {**ModelOptions.__annotations__, **KernelOptions.__annotations__}
 _FRAMES_FORM = "a mapping from a name to (link, xyz) or (link, xyz, rpy), with three numbers in xyz and rpy"
-_FORMS = {"gravity": "three numbers", "armature": "one number or nv numbers", "extra_frames": _FRAMES_FORM}
+_FORMS = {
+    "gravity": "three numbers",
+    "armature": "one number or nv numbers",
+    "extra_frames": _FRAMES_FORM,
+    "constraints": "a list of `Constraint`s",
+}
 _ANY_REMEDY = "give a number, or leave it out"
 _REMEDIES = {
     "armature": "a URDF holds no armature, so give the rotor inertias in kg m^2, or leave it out",
@@ -109,6 +118,8 @@ def plain(options: Mapping[str, Any]) -> dict[str, Any]:
             value = value.tolist()
         if name == "extra_frames" and value is not None:
             value = _plain_frames(value) or None
+        elif isinstance(value, Constraint):
+            value = (value,)
         elif isinstance(value, Mapping):
             value = dict(value)
         elif isinstance(value, list):

@@ -48,6 +48,22 @@ struct PythonForm<std::vector<ExtraFrame>> {
   }
 };
 
+template <>
+struct PythonForm<std::vector<Constraint>> {
+  using Type = std::vector<std::tuple<std::string, std::optional<std::string>, std::string, double, double>>;
+  static Type of(const std::vector<Constraint>& constraints) {
+    Type rows;
+    for (const auto& [frame, other, kind, kp, kd] : constraints) rows.emplace_back(frame, other, name_of(kind), kp, kd);
+    return rows;
+  }
+  static std::vector<Constraint> value(const Type& rows) {
+    std::vector<Constraint> constraints;
+    for (const auto& [frame, other, kind, kp, kd] : rows)
+      constraints.push_back({frame, other.value_or(""), parse<ConstraintKind>(kind), kp, kd});
+    return constraints;
+  }
+};
+
 template <class Options>
 void bind_table(nb::module_& module, const char* name) {
   nb::class_<Options> options(module, name);

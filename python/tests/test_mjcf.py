@@ -121,6 +121,7 @@ def test_the_model_describes_the_file(gadget):
 )
 def test_every_algorithm_runs(gadget, row):
     options = {"frames": ["tip"]} if row.needs_frames else {}
+    options |= {"constraints": [dynjit.Constraint("tip")]} if row.needs_constraints else {}
     kernel = gadget.kernel(row.name, **options)
     inputs = kernel.random_inputs(2)
     got, want = kernel(**inputs), gadget.kernel(row.name, executor="reference", **options)(**inputs)

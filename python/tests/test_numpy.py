@@ -38,6 +38,7 @@ def test_each_algorithm_is_a_documented_method(arm, algorithm):
     method = getattr(arm, algorithm.alias or algorithm.name)
     assert algorithm.summary.rstrip(".") in method.__doc__
     options = {"frames": ["tool"]} if algorithm.needs_frames else {}
+    options |= {"constraints": [dynjit.Constraint("tool")]} if algorithm.needs_constraints else {}
     kernel = arm.kernel(algorithm.name, **options)
     inputs = kernel.random_inputs((2, 1), steps=3)
     assert list(inspect.signature(method).parameters) == [*inputs, "out", "options"]

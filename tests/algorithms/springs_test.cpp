@@ -98,9 +98,9 @@ TEST_CASE("springs enter the dynamics, the energy and all their derivatives") {
                                     std::pair<std::string, std::string>{"forward_dynamics", "a"}}) {
     Named full = run(dynamics + "_hessian", x), contracted = run(dynamics + "_hessian_contracted", x);
     for (const std::string first : {"q", "v"}) {
-      const std::string name = "d2" + y + "_d" + first + "dq";
+      const std::string name = fmt::format("d2{}_d{}dq", y, first);
       CAPTURE(name);
-      CHECK(error_of(full[name], run.differenced(dynamics + "_gradient", "d" + y + "_d" + first, x, "q")) < 2e-7);
+      CHECK(error_of(full[name], run.differenced(dynamics + "_gradient", fmt::format("d{}_d{}", y, first), x, "q")) < 2e-7);
       CHECK(error_of(contracted[name], product(x["weights"], full[name], nv)) < 1e-10);
     }
   }

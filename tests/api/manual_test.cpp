@@ -27,7 +27,8 @@ std::string table_row(const algo::Algorithm& row) {
                                     {algo::kTakesWrenchPath, "f_ext_path"},
                                     {algo::kIntegrates, "integrator"},
                                     {algo::kHasPreciseForm, "precise"},
-                                    {algo::kSimulates, "simulation"}}) {
+                                    {algo::kSimulates, "simulation"},
+                                    {algo::kNeedsConstraints, "constraints"}}) {
     if ((row.traits & trait) != 0) marks += (marks.empty() ? "" : ", ") + std::string(mark);
   }
   return "| `" + row.name + (row.alias.empty() ? "`" : "` (`" + row.alias + "`)") + " | " + row.summary + " | " +

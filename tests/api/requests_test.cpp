@@ -110,8 +110,9 @@ TEST_CASE("a request that has no answer for the robot is refused by name") {
 
   const std::string massless_end = two_hinges("", kSolid);
   const Model singular = Model::from_string(massless_end);
-  const KernelOptions frames = {.frames = {"outer"}};
   for (const AlgorithmInfo& algorithm : algorithms()) {
+    KernelOptions frames = {.frames = {"outer"}};
+    if (algorithm.needs_constraints) frames.constraints = {{"outer"}};
     CAPTURE(algorithm.name);
     if (algorithm.inverts_mass) {
       CHECK_REFUSED(unsupported, "'second' moves no inertia", requested(singular, algorithm.name, frames));

@@ -39,7 +39,8 @@ TEST_CASE("every algorithm and its derivatives pass the verifier and come back a
   const Model model = robot_at(kGadget, {.floating_base = true});
   for (const AlgorithmInfo& algorithm : algorithms()) {
     CAPTURE(algorithm.name);
-    const KernelOptions options{.frames = std::vector(algorithm.needs_frames ? 1 : 0, model.frames().back())};
+    KernelOptions options{.frames = std::vector(algorithm.needs_frames ? 1 : 0, model.frames().back())};
+    if (algorithm.needs_constraints) options.constraints = {{model.frames().back()}};
     const Function function = model.function(algorithm.name, options);
     // Its calls have identities that need no tracing, where a loaded one's are those of their structure.
     if (algorithm.simulates) {

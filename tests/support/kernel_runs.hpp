@@ -42,7 +42,7 @@ struct DerivativeErrors {
 DerivativeErrors derivative_errors(const std::function<Arrays(const Arrays&)>& primal, const AnyKernel& jvp,
                                    const AnyKernel& vjp, const Arrays& inputs, std::int64_t steps);
 
-/// All but the simulations, which refuse many robots and options, and have tests of their own.
+/// All but the simulations and those with constraints, which need more of a robot, and have tests of their own.
 std::vector<AlgorithmInfo> contactless_algorithms();
 
 /// The CPU executor with each vector unit that this machine has.

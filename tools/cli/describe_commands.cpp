@@ -175,8 +175,11 @@ void algorithms_command(const Request& request) {
   }
   for (const AlgorithmInfo& row : algorithms()) {
     print_line("{}{}\n    {}{}\n    {} -> {}", row.name, row.alias.empty() ? "" : " (or " + row.alias + ")",
-               row.summary, row.needs_frames ? " (needs --frames)" : "", arguments_text(row.inputs),
-               arguments_text(row.outputs));
+               row.summary,
+               row.needs_frames        ? " (needs --frames)"
+               : row.needs_constraints ? " (needs --constraint)"
+                                       : "",
+               arguments_text(row.inputs), arguments_text(row.outputs));
   }
   print_line("\nShapes are of one sample: F counts the frames and T the steps. Arrays in parentheses come with f_ext.");
   print_line("X_vjp and X_jvp are the derivatives of X, and X+Y computes both in one kernel.");

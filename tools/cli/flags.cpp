@@ -78,6 +78,26 @@ ExtraFrame parse_extra_frame(const std::string& text) {
   return frame;
 }
 
+Constraint parse_constraint(const std::string& text) {
+  const std::vector<std::string> items = comma_separated(text);
+  Constraint constraint{.frame = items[0]};
+  for (const std::string& item : std::span(items).subspan(1)) {
+    const std::size_t equals = item.find('=');
+    const std::string key = item.substr(0, equals == std::string::npos ? 0 : equals), value = item.substr(equals + 1);
+    if (key == "other") {
+      constraint.other = value;
+    } else if (key == "kind") {
+      constraint.kind = parse<ConstraintKind>(value);
+    } else if (key == "kp" || key == "kd") {
+      (key == "kp" ? constraint.kp : constraint.kd) = parse_real(value);
+    } else {
+      fail(Code::invalid_argument,
+           "{} is none of other=FRAME, kind=weld, kp=X and kd=X; repeat the flag for another frame", in_quotes(item));
+    }
+  }
+  return constraint;
+}
+
 template <class Value>
 struct WithoutOptional : std::type_identity<Value> {};
 template <class Value>
@@ -127,6 +147,9 @@ void add_option_flag(Flags flags, const OptionInfo& option, Target& target) {
   } else if constexpr (std::is_same_v<Value, std::vector<ExtraFrame>>) {
     const auto read = [&target](const std::string& text) { target.push_back(parse_extra_frame(text)); };
     flags.value(flag, shown("NAME=LINK,X,Y,Z[,ROLL,PITCH,YAW]"), help, read)->take_all();
+  } else if constexpr (std::is_same_v<Value, std::vector<Constraint>>) {
+    const auto read = [&target](const std::string& text) { target.push_back(parse_constraint(text)); };
+    flags.value(flag, shown("FRAME[,other=FRAME][,kind=weld][,kp=X][,kd=X]"), help, read)->take_all();
   } else {
     flags.names(flag, target, help);
   }

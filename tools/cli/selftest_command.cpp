@@ -133,6 +133,10 @@ class SelfTest {
         (options.f_ext || options.f_ext_path || has_trait(algorithm, &AlgorithmInfo::needs_frames))) {
       options.frames = {request_.robot ? model_.frames().back() : "tool"};
     }
+    if (options.constraints.empty() && has_trait(algorithm, &AlgorithmInfo::needs_constraints)) {
+      if (model_.bodies().empty()) return;
+      options.constraints = {{request_.robot ? model_.bodies().back() : "tool"}};
+    }
     if (has_trait(algorithm, &AlgorithmInfo::simulates)) options.integrator = KernelOptions().integrator;
     options.gpu.first_batch = request_.extents.batch;
     options.executor = Executor::reference();

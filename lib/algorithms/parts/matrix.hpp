@@ -65,6 +65,13 @@ Vector<T> scaled(const std::type_identity_t<T>& k, const Vector<T>& x) {
   return add_scaled(Vector<T>(x.size()), k, x);
 }
 
+template <class T>
+T inner_product(const Vector<T>& x, const Vector<T>& y) {
+  T total{};
+  for (std::size_t i = 0; i < x.size(); ++i) total += x[i] * y[i];
+  return total;
+}
+
 /// y + A x.
 template <class T>
 Vector<T> add_product(Vector<T> y, const Matrix<T>& A, const Vector<T>& x) {

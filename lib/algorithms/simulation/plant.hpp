@@ -44,12 +44,6 @@ class Closure {
 inline std::vector<ir::Value> nodes_of(Values values) { return Variables::of(values).get(); }
 inline Values values_of(const std::vector<ir::Value>& nodes) { return Values(nodes.begin(), nodes.end()); }
 
-inline Traced inner_product(const Values& x, const Values& y) {
-  Traced total;
-  for (std::size_t i = 0; i < x.size(); ++i) total += x[i] * y[i];
-  return total;
-}
-
 /// Its derivatives stay finite at zero.
 inline Traced length_from_square(Traced square) { return sqrt(max(square, 1e-20)); }
 

@@ -36,8 +36,9 @@ std::vector<Algorithm> stepping_rows() {
        .traits = kTakesWrenches | kInvertsMass | kIntegrates | kHasPreciseForm,
        .body =
            [](auto& c) {
-             const auto gradient =
-                 step_gradient(c.robot, state_of(c), c["tau"], c["dt"][0], touched_only_by_f_ext(c.robot));
+             const auto gradient = step_gradient(c.robot, state_of(c), c["dt"][0], [&](const auto& at) {
+               return forward_dynamics_gradient(c.robot, at.q, at.v, c["tau"], touched_only_by_f_ext(c.robot));
+             });
              c.give(gradient.next.q, gradient.next.v, gradient.A, gradient.B, gradient.E);
            }},
       {.name = "rollout",

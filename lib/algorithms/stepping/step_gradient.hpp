@@ -6,6 +6,8 @@
 //   da = da/dq dq + da/dv dv + da/dtau dtau + da/df df.
 #pragma once
 
+#include <functional>
+
 #include "algorithms/gradients/forward_dynamics_gradient.hpp"
 #include "algorithms/stepping/step.hpp"
 
@@ -16,11 +18,13 @@ enum class StepInput { q, v, tau, f_ext };
 template <class T>
 class LinearisedStep {
  public:
-  LinearisedStep(const Robot<T>& robot, const State<T>& x, const Vector<T>& tau, const T& dt, Surroundings surroundings)
+  /// The acceleration at a state, with its gradient.
+  using Dynamics = std::function<AccelerationGradient<T>(const State<T>&)>;
+
+  LinearisedStep(const Robot<T>& robot, const State<T>& x, const T& dt, const Dynamics& dynamics)
       : robot_(robot), x_(x), dt_(dt), islands_(Sparsity::of_mass_matrix(robot.skeleton)) {
-    next_ = advance(robot.skeleton, robot.settings.options.integrator, x, dt, [&](const State<T>& at) {
-      return stages_.emplace_back(forward_dynamics_gradient(robot, at.q, at.v, tau, surroundings)).a;
-    });
+    next_ = advance(robot.skeleton, robot.settings.options.integrator, x, dt,
+                    [&](const State<T>& at) { return stages_.emplace_back(dynamics(at)).a; });
     for (const AccelerationGradient<T>& stage : stages_) {
       for (const Matrix<T>* matrix : {&stage.dq, &stage.dv, &stage.dtau}) islands_.join_by(*matrix);
     }
@@ -101,9 +105,9 @@ struct StepGradient {
 };
 
 template <class T>
-StepGradient<T> step_gradient(const Robot<T>& robot, const State<T>& x, const Vector<T>& tau, const T& dt,
-                              Surroundings surroundings) {
-  const LinearisedStep<T> linearised(robot, x, tau, dt, surroundings);
+StepGradient<T> step_gradient(const Robot<T>& robot, const State<T>& x, const T& dt,
+                              const typename LinearisedStep<T>::Dynamics& dynamics) {
+  const LinearisedStep<T> linearised(robot, x, dt, dynamics);
   const auto by_q = linearised.columns(StepInput::q);
   const auto by_v = linearised.columns(StepInput::v);
   const auto by_tau = linearised.columns(StepInput::tau);
