@@ -55,10 +55,12 @@ inline void copy_mujoco_numbers(const mjModel& model, MujocoFields& fields) {
 
 /// A value that this release lacks is left out.
 inline void copy_mujoco_enums(MujocoFields& fields) {
+// NOLINTBEGIN(bugprone-macro-parentheses): a type
 #define X(type, name)                                                                     \
   [&]<class Enum>(Enum) {                                                                 \
     if constexpr (requires { Enum::name; }) fields.numbers[#name] = {double{Enum::name}}; \
   }(type{});
+  // NOLINTEND(bugprone-macro-parentheses)
   // clang-format off
   X(mjtDisableBit, mjDSBL_CONSTRAINT) X(mjtDisableBit, mjDSBL_EQUALITY) X(mjtDisableBit, mjDSBL_FRICTIONLOSS)
   X(mjtDisableBit, mjDSBL_LIMIT) X(mjtDisableBit, mjDSBL_CONTACT) X(mjtDisableBit, mjDSBL_PASSIVE)

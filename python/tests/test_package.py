@@ -208,7 +208,8 @@ def test_the_package_carries_the_command():
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/python.md", "docs/functions.md", "docs/mjcf.md", "docs/simulation.md", "docs/constraints.md"]
+    "page",
+    ["README.md", "docs/python.md", "docs/functions.md", "docs/mjcf.md", "docs/simulation.md", "docs/constraints.md"],
 )
 def test_python_blocks_run(page):
     """A page's blocks are one program, run from the root of the checkout."""

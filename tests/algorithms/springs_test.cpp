@@ -100,7 +100,8 @@ TEST_CASE("springs enter the dynamics, the energy and all their derivatives") {
     for (const std::string first : {"q", "v"}) {
       const std::string name = fmt::format("d2{}_d{}dq", y, first);
       CAPTURE(name);
-      CHECK(error_of(full[name], run.differenced(dynamics + "_gradient", fmt::format("d{}_d{}", y, first), x, "q")) < 2e-7);
+      CHECK(error_of(full[name], run.differenced(dynamics + "_gradient", fmt::format("d{}_d{}", y, first), x, "q")) <
+            2e-7);
       CHECK(error_of(contracted[name], product(x["weights"], full[name], nv)) < 1e-10);
     }
   }

@@ -102,6 +102,10 @@ class Values(CommandTest):
         self.assertEqual(path, (2, 3, 1, 6))
         self.assertEqual(arrays("crba", "--parameters", "inertia", "--inertia-bodies", "link7")["inertia"], (2, 1, 10))
         self.assertEqual(set(arrays("mass_matrix+bias_torque")), {"q", "v", "M", "b"})
+        held = ("--constraint", "tool,kind=weld,kp=4,kd=1", "--constraint", "link5,other=link1")
+        self.assertEqual(arrays("constrained_dynamics", *held)["anchor"], (2, 2, 7))
+        self.assert_refused(("eval", ARM, "impulse_dynamics", "--constraint", "tool,link5"), "repeat the flag", code=2)
+        self.assertEqual(arrays("simulate_step", "--a-guess", "--substeps", "2")["a_guess"], (2, 7))
 
 
 class InputText(CommandTest):

@@ -130,6 +130,20 @@ TEST_CASE("C reaches a model's limits, random poses, extra frames and lenient") 
   check_same_kernel(c.kernel, twin, "frame_pose", {.frames = {name}});
 }
 
+TEST_CASE("C sets constraints as parallel lists") {
+  Handles c;
+  const std::array frames = {"tool", "link5"}, others = {"", "link1"}, kinds = {"weld", "point"};
+  const std::array gains = {1.0, 2.0, 3.0, 4.0};
+  ok(dynjit_options_set_strings(c.for_kernel, "constraints", frames.data(), frames.size()));
+  ok(dynjit_options_set_strings(c.for_kernel, "constraint_others", others.data(), others.size()));
+  ok(dynjit_options_set_strings(c.for_kernel, "constraint_kinds", kinds.data(), kinds.size()));
+  ok(dynjit_options_set_doubles(c.for_kernel, "constraint_gains", gains.data(), gains.size()));
+  c.compile("constrained_dynamics");
+  check_same_kernel(
+      c.kernel, Model::load(kArmFile), "constrained_dynamics",
+      {.constraints = {{"tool", "", ConstraintKind::weld, 1, 2}, {"link5", "link1", ConstraintKind::point, 3, 4}}});
+}
+
 TEST_CASE("options set by name act as C++'s fields do") {
   Handles c;
   const std::array gravity = {1.0, 2.0, -3.0};
