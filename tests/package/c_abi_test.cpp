@@ -89,8 +89,11 @@ TEST_CASE("C reaches every row of the registry", "[registry]") {
     if (wanted.name == "frame_jacobian") CHECK(row->outputs[0]->shape == std::string("F,6,nv"));
 
     ok(dynjit_options_set_strings(c.for_kernel, "frames", &tool, row->needs_frames ? 1 : 0));
+    const std::vector<Constraint> constraints(wanted.needs_constraints ? 1 : 0, {tool});
+    ok(dynjit_options_set_strings(c.for_kernel, "constraints", &tool, constraints.size()));
     c.compile(row->name);
-    check_same_kernel(c.kernel, model, row->name, {.frames = std::vector<std::string>(row->needs_frames, tool)});
+    check_same_kernel(c.kernel, model, row->name,
+                      {.frames = std::vector<std::string>(row->needs_frames, tool), .constraints = constraints});
   }
   CHECK(count == algorithms().size());
 }
