@@ -20,6 +20,10 @@ struct Kinematics {
   /// A frame that is fixed in the world has the world for its A.
   Pose<T> pose_of(const Frame& frame) const { return of_body(X_AB, frame.body) * lift<T>(frame.X_BF); }
   Pose<T> world_pose_of(const Frame& frame) const { return of_body(X_WA, frame.body) * pose_of(frame); }
+  /// The origin of a body's A, measured from the heaviest base's. That keeps its digits far from the world's origin.
+  Vec3<T> origin_of(int body, const Skeleton& skeleton) const {
+    return of_body(X_WA, body).position - of_body(X_WA, skeleton.heaviest_base).position;
+  }
 };
 
 template <class T>

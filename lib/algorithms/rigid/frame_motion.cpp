@@ -31,10 +31,6 @@ MovingFrames::MovingFrames(const Robot<Traced>& robot, const JointPoses<Traced>&
       a_(std::move(a)),
       sensitivity_(sensitivity(weightless(robot), robot.regrouped, kinematics(robot, X_PB, Axes::of_world), v_, a_)) {}
 
-Vec3<Traced> MovingFrames::origin_of(int body) const {
-  return of_body(sensitivity_.k.X_WA, body).position - of_body(sensitivity_.k.X_WA, skeleton_.heaviest_base).position;
-}
-
 Motion<Traced> MovingFrames::spatial_acceleration(int body) const {
   Motion<Traced> A;
   for (const int d : skeleton_.support(body)) {
@@ -47,7 +43,7 @@ Motion<Traced> MovingFrames::spatial_acceleration(int body) const {
 
 FrameMotion<Traced> MovingFrames::of(const Frame& frame) const {
   return taken_at(sensitivity_.k.pose_of(frame), of_body(sensitivity_.V, frame.body), spatial_acceleration(frame.body),
-                  origin_of(frame.body));
+                  sensitivity_.k.origin_of(frame.body, skeleton_));
 }
 
 /// `Nudge` has the changes as the moved bodies see them. From the world, a change of q also carries all along with S.
@@ -64,11 +60,11 @@ FrameMotion<Changing> MovingFrames::of(const Frame& frame, int dof, By by) const
   for (int i = 0; i < 3; ++i) pose.rotation[i] = changing(X_AF.rotation[i], turning[i]);
   const Motion<Traced> seen = w + cross(u, V);
   return taken_at(pose, changing_motion(V, u + cross(carry, V)), changing_motion(A, seen + cross(carry, A)),
-                  changing(origin_of(frame.body), {}));
+                  changing(sensitivity_.k.origin_of(frame.body, skeleton_), {}));
 }
 
 FrameMotion<Traced> MovingFrames::at_rest(Pose<Traced> pose) const {
-  pose.position = pose.position + origin_of(kWorld);
+  pose.position = pose.position + sensitivity_.k.origin_of(kWorld, skeleton_);
   return {pose};
 }
 

@@ -32,7 +32,6 @@ class MovingFrames {
 
  private:
   Motion<Traced> spatial_acceleration(int body) const;
-  Vec3<Traced> origin_of(int body) const;
 
   const Skeleton& skeleton_;
   Vector<Traced> v_, a_;

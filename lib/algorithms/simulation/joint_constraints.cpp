@@ -1,6 +1,7 @@
 #include "algorithms/simulation/joint_constraints.hpp"
 
 #include "algorithms/parts/sparsity.hpp"
+#include "algorithms/rigid/frame_motion.hpp"
 
 namespace dynjit::algo::simulation {
 namespace {
@@ -8,14 +9,6 @@ namespace {
 /// A link that only turns about its centre of mass has no linear mobility, and would be held too hard to solve for.
 /// It gets that of a point this many metres away.
 constexpr double kShortLever = 0.003;
-
-/// A frame's place and motion, and the acceleration that it has while no coordinate accelerates.
-struct MovingFrame {
-  Pose<Traced> pose;
-  std::vector<Motion<Traced>> jacobian;
-  Vec3<Traced> turning;
-  Motion<Traced> drift;
-};
 
 class JointConstraints {
  public:
@@ -112,22 +105,11 @@ class JointConstraints {
     list_.add_unrolled(soft(Law::Kind::equality, {row}, {error}, abs(error), coupling.softness, {coupling.mobility}));
   }
 
-  MovingFrame moving_frame(const model::Frame& frame) const {
-    const Skeleton& skeleton = plant_.skeleton();
-    const std::vector<Motion<Traced>> V = body_velocities(plant_.robot, posture_.kinematics, v_);
-    Motion<Traced> A;
-    for (int B = frame.body; B != kWorld; B = skeleton.bodies[B].parent)
-      A += cross(of_parent(V, skeleton.bodies[B]), V[B]);
-    const Pose<Traced> pose = posture_.pose_of(frame);
-    const Motion<Traced> velocity = posture_.at_point(of_body(V, frame.body), frame.body, pose.position);
-    Motion<Traced> drift = posture_.at_point(A, frame.body, pose.position);
-    drift.linear = drift.linear + cross(velocity.angular, velocity.linear);
-    return {pose, posture_.jacobian(frame.body, pose.position), velocity.angular, drift};
-  }
-
   /// A weld's last three errors are the vector part of the quaternion from the second frame to the first.
   void add_attachment(const model::Attachment& attachment) {
-    const MovingFrame first = moving_frame(attachment.first), second = moving_frame(attachment.second);
+    const rigid::MovingFrames coasting(plant_.robot, posture_.X_PB, v_, Values(nv_));
+    const rigid::FrameMotion<Traced> first = coasting.of(plant_.skeleton().frame(attachment.first));
+    const rigid::FrameMotion<Traced> second = coasting.of(plant_.skeleton().frame(attachment.second));
     const Mat3<Traced> to_second = second.pose.rotation.transposed();
     const auto turn = Quaternion<Traced>::of(to_second * first.pose.rotation);
     const auto error_rate = [&](const Motion<Traced>& relative) {
@@ -135,15 +117,17 @@ class JointConstraints {
       return Motion<Traced>{{relative.linear, (spin * turn).vector}};
     };
     const Motion<Traced> error{{first.pose.position - second.pose.position, attachment.torque_scale * turn.vector}};
-    const Vec3<Traced> turning = first.turning - second.turning;
-    Motion<Traced> drift =
-        error_rate(first.drift - second.drift - Motion<Traced>{{{}, cross(second.turning, turning)}});
+    const Vec3<Traced> turning = first.velocity.angular - second.velocity.angular;
+    Motion<Traced> drift = error_rate(first.acceleration - second.acceleration -
+                                      Motion<Traced>{{{}, cross(second.velocity.angular, turning)}});
     drift.angular = drift.angular - (0.25 * dot(turning, turning)) * error.angular;
 
     const int count = attachment.welds ? 6 : 3;
     std::vector<Values> rows(count, Values(nv_));
+    const std::vector<Motion<Traced>> of_first = posture_.jacobian(attachment.first.body, first.pose.position);
+    const std::vector<Motion<Traced>> of_second = posture_.jacobian(attachment.second.body, second.pose.position);
     for (int j = 0; j < nv_; ++j) {
-      const Motion<Traced> column = error_rate(first.jacobian[j] - second.jacobian[j]);
+      const Motion<Traced> column = error_rate(of_first[j] - of_second[j]);
       for (int i = 0; i < count; ++i) rows[i][j] = column[i];
     }
     Values errors(count);

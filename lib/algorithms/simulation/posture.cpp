@@ -7,18 +7,14 @@ Posture::Posture(const Robot<Traced>& robot, const Values& q)
       X_PB(joint_poses(robot, q)),
       kinematics(algo::kinematics(robot, X_PB, Axes::of_world)) {}
 
-Vec3<Traced> Posture::origin_of(int body) const {
-  return of_body(kinematics.X_WA, body).position - of_body(kinematics.X_WA, skeleton.heaviest_base).position;
-}
-
 Pose<Traced> Posture::pose_of(const model::Frame& frame) const {
   Pose<Traced> pose = kinematics.pose_of(skeleton.frame(frame));
-  pose.position = pose.position + origin_of(frame.body);
+  pose.position = pose.position + kinematics.origin_of(frame.body, skeleton);
   return pose;
 }
 
 Motion<Traced> Posture::at_point(const Motion<Traced>& motion, int body, const Vec3<Traced>& point) const {
-  return {{motion.linear + cross(motion.angular, point - origin_of(body)), motion.angular}};
+  return {{motion.linear + cross(motion.angular, point - kinematics.origin_of(body, skeleton)), motion.angular}};
 }
 
 std::vector<Motion<Traced>> Posture::jacobian(int body, const Vec3<Traced>& point) const {

@@ -19,9 +19,6 @@ struct Posture {
   const Skeleton& skeleton;
   JointPoses<Traced> X_PB;
   Kinematics<Traced> kinematics;
-
- private:
-  Vec3<Traced> origin_of(int body) const;
 };
 
 inline Traced length_of(const model::Tendon& tendon, const Values& q) {
