@@ -21,7 +21,7 @@ double instructions_for_each_arithmetic_one(const ir::Schedule& schedule, Dtype 
   const cpu::ScratchMap map = cpu::map_scratch(schedule, lanes);
   double all = 0, arithmetic = 0;
   cpu::NeonAssembler assembler(lanes, cpu::most_instructions(schedule));
-  cpu::Prefetcher prefetcher(schedule, lanes, map.row_pointers, assembler);
+  cpu::Prefetcher prefetcher(schedule, lanes, map.aims, assembler);
   assembler.begin_function();
   for_each_listing(schedule, [&](const ir::Listing& listing) {
     const std::size_t before = assembler.code_bytes();

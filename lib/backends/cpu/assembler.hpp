@@ -56,6 +56,38 @@ class PairMoves {
   virtual void store_pair(Slot destination, int first, int second) = 0;
 };
 
+/// Where generated code finds an array's rows. One for each array lies in the scratch, from the slot `aims` on.
+struct RowAim {
+  const std::byte* prefetched;
+  const std::byte* rows;  ///< Of the tiles,
+  std::ptrdiff_t stride;  ///< and the bytes between them.
+};
+
+/// Neighbouring elements of an array, in all the rows of a group.
+struct RowTile {
+  /// In an input's `slots`: another tile brings the element.
+  static constexpr int kUnwanted = -1;
+
+  int array = 0;
+  bool is_input = false;
+  int first = 0;
+  std::vector<int> slots;  ///< Of each element.
+};
+
+/// Of a kernel. More would push its code or its rows out of the nearest caches.
+inline constexpr int kMostTiles = 48;
+
+/// Transposes a tile in the midst of a task; see conveyor.hpp.
+class TileMoves {
+ public:
+  virtual ~TileMoves() = default;
+  /// Only an array that is narrower has a tile with fewer elements.
+  virtual int tile_width() const = 0;
+  /// A move overwrites the registers from this one on.
+  virtual int first_borrowed_register() const = 0;
+  virtual void move_tile(const RowTile& tile, int aims) = 0;
+};
+
 class Assembler {
  public:
   virtual ~Assembler() = default;
@@ -80,14 +112,19 @@ class Assembler {
   virtual void binary(ir::Opcode op, bool subtract, int destination, int reg, const Source& source) = 0;
   /// Whether `binary`, `fma` or `blend` can take this as its source. They all take a register.
   virtual bool takes(ir::Opcode op, const Source& source) const = 0;
+  /// Whether it is worth an instruction more to spare the loads of a source that is used again.
+  virtual bool is_short_of_loads() const = 0;
   /// Otherwise the only form of an FMA is `onto_addend`.
   virtual bool overwrites_factors() const = 0;
   virtual void fma(const Fma& fma) = 0;
   /// A `select` or a `choose`. The destination must differ from the other three.
   virtual void blend(ir::Opcode op, int destination, Test test, const Source& if_true, int otherwise) = 0;
 
-  /// Prefetches are relative to a cursor, which starts at one of the pointers that lie from this slot on.
-  virtual void aim_prefetch(int slot, int pointer) = 0;
+  /// Null where shuffles would not run beside the arithmetic. One function may use it.
+  virtual TileMoves* tile_moves() { return nullptr; }
+
+  /// Prefetches are relative to a cursor, which starts where the array's RowAim says.
+  virtual void aim_prefetch(int aims, int array) = 0;
   virtual void advance_prefetch(int lines) = 0;
   virtual void prefetch(int line) = 0;
 

@@ -126,6 +126,9 @@ class CpuRunner : public Runner {
   void compute_in_chunks(const Batch& batch, int threads, CacheLine* memory, std::size_t lines) const {
     constexpr std::int64_t kChunksPerThread = 16;
     const std::int64_t all = groups(batch.sizes), lanes = wide_.lanes();
+    // Within a chunk, moving rows overlaps with arithmetic. So it holds several groups where those are quick.
+    constexpr double kLeastWorkInAChunk = 16'000;
+    const auto least = static_cast<std::int64_t>(std::ceil(kLeastWorkInAChunk / work_.at(batch.sizes)));
     std::atomic<std::int64_t> next = 0;
     std::atomic<bool> stopped = false;
     ProgressCounter progress(signature().name(), all);
@@ -133,7 +136,7 @@ class CpuRunner : public Runner {
       const DenormalsFlushed mode(target_);
       Brake brake(stopped, mode);
       while (!stopped) {
-        const std::int64_t chunk = std::max<std::int64_t>((all - next) / (threads * kChunksPerThread), 1);
+        const std::int64_t chunk = std::max<std::int64_t>((all - next) / (threads * kChunksPerThread), least);
         const std::int64_t first = next.fetch_add(chunk);
         if (first >= all) return;
         compute(batch, first * lanes, std::min((first + chunk) * lanes, batch.sizes.batch), memory + thread * lines,

@@ -4,11 +4,6 @@
 #include <cstring>
 
 namespace dynjit::cpu {
-namespace {
-
-constexpr std::ptrdiff_t kShortestStreamedRow = 1024;
-
-}  // namespace
 
 /// One group's way through the kernel.
 struct LaneKernel::Pass {
@@ -27,9 +22,7 @@ std::size_t LaneKernel::lines_at(const Sizes& sizes) const {
   return lines_for(tables_offset_ + static_cast<std::size_t>(std::min(slots, kMostSlots)) * lanes_.slot_bytes());
 }
 
-[[gnu::always_inline]] inline bool LaneKernel::run_body(const Body& body, std::int64_t row, int waiting,
-                                                        const Pass& pass) const {
-  if (pass.brake != nullptr && pass.brake->stops_before(body.work)) return false;
+[[gnu::always_inline]] inline void LaneKernel::read_rows(const Body& body, std::int64_t row, const Pass& pass) const {
   const Group& group = pass.group;
   const std::ptrdiff_t bytes = lanes_.value_bytes();
   for (const Read& read : body.reads) {
@@ -38,6 +31,28 @@ std::size_t LaneKernel::lines_at(const Sizes& sizes) const {
         static_cast<const std::byte*>(view.data) + (group.first * view.stride + row * read.width) * bytes;
     transposer_.to_slots(rows, view.stride * bytes, group.count, read.width, pass.scratch + read.offset);
   }
+}
+
+[[gnu::always_inline]] inline void LaneKernel::write_rows(const Body& body, std::int64_t row, const Pass& pass) const {
+  const Group& group = pass.group;
+  const std::ptrdiff_t bytes = lanes_.value_bytes();
+  for (const Write& write : body.writes) {
+    const OutputView& view = group.batch.outputs[write.array - group.batch.inputs.size()];
+    const std::ptrdiff_t row_bytes = write.sources.width * bytes;
+    std::byte* rows = static_cast<std::byte*>(view.data) + group.first * view.stride * bytes + row * row_bytes;
+    const bool streams = pass.is_large && row_bytes >= kShortestStreamedRow && group.count == lane_count_ &&
+                         reinterpret_cast<std::uintptr_t>(rows) % bytes == 0;
+    const std::byte* slots = write.is_from_table ? group.tables - lanes_.slot_bytes() : pass.scratch;
+    (streams ? transposer_.stream_to_rows : transposer_.to_rows)(slots, write.sources, rows, view.stride * bytes,
+                                                                 group.count);
+  }
+}
+
+[[gnu::always_inline]] inline bool LaneKernel::run_body(const Body& body, std::int64_t row, int waiting,
+                                                        const Pass& pass) const {
+  if (pass.brake != nullptr && pass.brake->stops_before(body.work)) return false;
+  const Group& group = pass.group;
+  read_rows(body, row, pass);
   for (const Stage& stage : body.stages) {
     if (const auto* code = std::get_if<SegmentFunction>(&stage.work)) {
       (*code)(pass.scratch, index_tables_, reinterpret_cast<const std::byte*>(constants_.data()));
@@ -53,15 +68,7 @@ std::size_t LaneKernel::lines_at(const Sizes& sizes) const {
       return false;
     }
   }
-  for (const Write& write : body.writes) {
-    const OutputView& view = group.batch.outputs[write.array - group.batch.inputs.size()];
-    const std::ptrdiff_t row_bytes = write.sources.width * bytes;
-    std::byte* rows = static_cast<std::byte*>(view.data) + group.first * view.stride * bytes + row * row_bytes;
-    const bool streams = pass.is_large && row_bytes >= kShortestStreamedRow;
-    const std::byte* slots = write.is_from_table ? group.tables - lanes_.slot_bytes() : pass.scratch;
-    (streams ? transposer_.stream_to_rows : transposer_.to_rows)(slots, write.sources, rows, view.stride * bytes,
-                                                                 group.count);
-  }
+  write_rows(body, row, pass);
   return true;
 }
 
@@ -108,23 +115,53 @@ bool LaneKernel::run_repeat(const Repeat& repeat, const Pass& pass) const {
   return true;
 }
 
-void LaneKernel::aim_prefetches(const Pass& pass, std::int64_t end) const {
+RowAim& LaneKernel::aim_of(int array, const Pass& pass) const {
+  return reinterpret_cast<RowAim*>(pass.scratch + aims_offset_)[array];
+}
+
+void LaneKernel::aim_prefetches(const Pass& pass, std::int64_t coming, std::int64_t end) const {
   const Batch& batch = pass.group.batch;
-  const std::int64_t first = pass.group.first;
-  const auto aim = [&](int array, const void* rows, std::int64_t values_before) {
-    const std::byte* const start = static_cast<const std::byte*>(rows) + values_before * lanes_.value_bytes();
-    std::memcpy(pass.scratch + row_pointers_offset_ + array * sizeof start, &start, sizeof start);
-  };
+  const std::int64_t bytes = lanes_.value_bytes();
   for (const Write& write : top_.writes) {
     const OutputView& view = batch.outputs[write.array - batch.inputs.size()];
-    aim(write.array, view.data, first * view.stride);
+    const bool streams = pass.is_large && write.sources.width * bytes >= kShortestStreamedRow;
+    aim_of(write.array, pass).prefetched =
+        streams ? pass.scratch : static_cast<std::byte*>(view.data) + pass.group.first * view.stride * bytes;
   }
   for (const Read& read : top_.reads) {
     const InputView& view = batch.inputs[read.array];
-    // The code asks for consecutive lines. Where those are not the next rows, it gets some that are cached already.
-    const bool has_next = view.stride == read.width && first + lane_count_ < end;
-    has_next ? aim(read.array, view.data, (first + lane_count_) * view.stride)
-             : aim(read.array, pass.scratch + read.offset, 0);
+    // The code asks for consecutive lines. Where those are not the coming rows, it gets some that are cached already.
+    aim_of(read.array, pass).prefetched = view.stride == read.width && coming < end
+                                              ? static_cast<const std::byte*>(view.data) + coming * view.stride * bytes
+                                              : pass.scratch + read.offset;
+  }
+}
+
+// The first group has no group before it to bring its rows, and the last none after it to take them away. The last may
+// also lack some lanes. The fixed routines move the rows of both.
+void LaneKernel::run_conveyed(Pass& pass, std::int64_t end) const {
+  Group& group = pass.group;
+  const Batch& batch = group.batch;
+  const std::int64_t first = group.first, bytes = lanes_.value_bytes();
+  const auto aim_tiles = [&](int array, const auto& view, bool has_group, std::int64_t sample) {
+    RowAim& aim = aim_of(array, pass);
+    aim.stride = has_group ? view.stride * bytes : 0;
+    aim.rows =
+        has_group ? static_cast<const std::byte*>(view.data) + sample * aim.stride : pass.scratch + idle_row_offset_;
+  };
+  for (bool has_arrived = false;; group.first += lane_count_) {
+    if (pass.brake != nullptr && pass.brake->stops_before(top_.work)) return;
+    const std::int64_t next = group.first + lane_count_;
+    group.count = static_cast<int>(std::min(next, end) - group.first);
+    if (!has_arrived) read_rows(top_, 0, pass);
+    has_arrived = next + lane_count_ <= end;
+    for (const Read& read : top_.reads) aim_tiles(read.array, batch.inputs[read.array], has_arrived, next);
+    for (const Write& write : top_.writes)
+      aim_tiles(write.array, batch.outputs[write.array - batch.inputs.size()], group.first > first,
+                group.first - lane_count_);
+    if (prefetches_) aim_prefetches(pass, next + lane_count_, end);
+    conveyed_(pass.scratch, index_tables_, reinterpret_cast<const std::byte*>(constants_.data()));
+    if (next >= end) return write_rows(top_, 0, pass);
   }
 }
 
@@ -134,12 +171,13 @@ void LaneKernel::run(const Batch& batch, std::int64_t first, std::int64_t end, C
   Pass pass{{batch, first, 0, scratch + arena_offset_, scratch + tables_offset_},
             scratch,
             brake,
-            !prefetches_ && rows > most_cached_samples_};
+            most_cached_samples_ && rows > *most_cached_samples_};
 
   std::memset(scratch + zero_offset_, 0, sizeof(CacheLine));
+  if (conveyed_ != nullptr && !pass.is_large && end - first >= 2 * lane_count_) return run_conveyed(pass, end);
   for (Group& group = pass.group; group.first < end; group.first += lane_count_) {
     group.count = static_cast<int>(std::min<std::int64_t>(lane_count_, end - group.first));
-    if (prefetches_) aim_prefetches(pass, end);
+    if (prefetches_) aim_prefetches(pass, group.first + lane_count_, end);
     if (!run_body(top_, 0, 0, pass)) break;
   }
   if (pass.is_large) transposer_.end_streaming();

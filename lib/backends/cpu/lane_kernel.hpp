@@ -76,8 +76,13 @@ class LaneKernel {
   /// Both are false if the brake stopped them. `waiting` counts the turns whose outer products are put aside.
   bool run_body(const Body& body, std::int64_t row, int waiting, const Pass& pass) const;
   bool run_repeat(const Repeat& repeat, const Pass& pass) const;
-  /// Tells the generated code where the rows are that it prefetches.
-  void aim_prefetches(const Pass& pass, std::int64_t end) const;
+  void read_rows(const Body& body, std::int64_t row, const Pass& pass) const;
+  void write_rows(const Body& body, std::int64_t row, const Pass& pass) const;
+  void run_conveyed(Pass& pass, std::int64_t end) const;
+  RowAim& aim_of(int array, const Pass& pass) const;
+  /// Tells the generated code where the rows are that it prefetches: this group's outputs, and the inputs of the one
+  /// that starts at `coming`.
+  void aim_prefetches(const Pass& pass, std::int64_t coming, std::int64_t end) const;
   /// Asks for the rows of a later turn. Each lane of each array is a stream of its own, too many for the processor to
   /// follow.
   void prefetch_rows(const Repeat& repeat, std::int64_t turn, std::int64_t turns, const Group& group) const;
@@ -92,15 +97,17 @@ class LaneKernel {
   std::vector<LaneTable> tables_;
   Body top_;
   SegmentFunction straight_ = nullptr;
+  SegmentFunction conveyed_ = nullptr;  ///< The form of conveyor.hpp, if the kernel has it.
   bool prefetches_ = false;
-  std::size_t row_pointers_offset_ = 0;
+  std::size_t aims_offset_ = 0;
+  std::size_t idle_row_offset_ = 0;  ///< The conveyor moves this row where it has no group to move.
   std::size_t zero_offset_ = 0;
   std::size_t arena_offset_ = 0;
   std::size_t pairs_offset_ = 0;
   std::size_t tables_offset_ = 0;  ///< The scratch tables follow all other slots.
   ir::Amount table_slots_;
-  std::size_t fixed_lines_ = 0;  ///< Of the scratch, unless it grows with a named size.
-  std::int64_t most_cached_samples_ = 0;
+  std::size_t fixed_lines_ = 0;                      ///< Of the scratch, unless it grows with a named size.
+  std::optional<std::int64_t> most_cached_samples_;  ///< Null if it never writes past the caches.
 };
 
 }  // namespace dynjit::cpu

@@ -5,13 +5,35 @@
 
 #include "backends/cpu/lane_kernel.hpp"
 #include "backends/cpu/listing_compiler.hpp"
+#include "backends/cpu/shared_tests.hpp"
 #include "backends/cpu/work.hpp"
 
 namespace dynjit::cpu {
 namespace {
 
-/// Outputs past this size will have left the caches before anyone reads them.
-constexpr std::int64_t kMostCachedBytes = std::int64_t{8} << 20;
+/// The batch past which writing past the caches is quicker, since the outputs would not stay there. Null if it never
+/// is.
+std::optional<std::int64_t> most_cached_samples(const ir::Schedule& schedule, Lanes lanes,
+                                                const Prefetcher& prefetcher) {
+  // Prefetches hide the wait for the last-level cache, and with this much arithmetic that for main memory too.
+  constexpr std::int64_t kInstructionsWhileALineComes = 9;
+  const std::int64_t cover = prefetcher.instructions_for_an_output_line();
+  if (cover >= kInstructionsWhileALineComes) return std::nullopt;
+  const std::int64_t most_bytes = std::int64_t{cover > 0 ? 32 : 8} << 20;
+  std::int64_t all = 0, longest = 0;
+  for (const ir::ScheduledArray& array : schedule.arrays) {
+    const std::int64_t bytes =
+        array.role == ir::Array::Role::output ? std::int64_t{array.width} * lanes.value_bytes() : 0;
+    all += bytes;
+    longest = std::max(longest, bytes);
+  }
+  return longest >= kShortestStreamedRow ? std::optional(most_bytes / all) : std::nullopt;
+}
+
+std::size_t longest_row_bytes(const ir::Schedule& schedule, Lanes lanes) {
+  return static_cast<std::size_t>(std::ranges::max_element(schedule.arrays, {}, &ir::ScheduledArray::width)->width) *
+         lanes.value_bytes();
+}
 
 }  // namespace
 
@@ -23,7 +45,7 @@ class LaneKernel::Builder {
         lanes_(kernel.lanes_),
         map_(map),
         code_(code),
-        prefetcher(schedule, lanes_, map.row_pointers, code) {}
+        prefetcher(schedule, lanes_, map.aims, code) {}
 
   /// `guard` is the slot of the innermost one around the body.
   Body build(const ir::Body& body, int guard = ir::kNoSlot, std::vector<Deferred>* deferred = nullptr) {
@@ -51,6 +73,22 @@ class LaneKernel::Builder {
     }
     for (const int array : body.writes) built.writes.push_back(write_of(array));
     return built;
+  }
+
+  /// Null where the target or the kernel does not suit.
+  SegmentFunction build_conveyed() {
+    const TileMoves* const moves = code_.tile_moves();
+    const ir::Listing* const task = moves != nullptr ? listing_to_convey(schedule_, moves->tile_width()) : nullptr;
+    if (task == nullptr) return nullptr;
+    const std::optional<ir::Listing> shared = with_shared_tests(*task);
+    const ir::Listing& listing = shared ? *shared : *task;
+    const std::vector<Stop> stops = plan_stops(schedule_, listing, map_, moves->tile_width());
+    Prefetcher afresh(schedule_, lanes_, map_.aims, code_);
+    const SegmentFunction function = code_.begin_function();
+    afresh.begin_listing(listing);
+    spill_slots = std::max(spill_slots, compile_listing(listing, map_, lanes_.registers, code_, afresh, stops));
+    code_.end_function();
+    return function;
   }
 
  private:
@@ -114,7 +152,9 @@ class LaneKernel::Builder {
       throw_if_interrupted();
       prefetcher.begin_listing(listing);
       if (listing.is_loop()) code_.begin_loop(listing);
-      spill_slots = std::max(spill_slots, compile_listing(listing, map_, lanes_.registers, code_, prefetcher));
+      const std::optional<ir::Listing> shared = with_shared_tests(listing);
+      spill_slots =
+          std::max(spill_slots, compile_listing(shared ? *shared : listing, map_, lanes_.registers, code_, prefetcher));
       prefetcher.end_pass();
       if (listing.is_loop()) code_.end_loop(listing);
     }
@@ -122,11 +162,9 @@ class LaneKernel::Builder {
 
   Write write_of(int index) const {
     const ir::ScheduledArray& array = schedule_.arrays[index];
-    std::vector<int> slots = array.sources;
-    for (int& slot : slots) slot = slot == ir::ScheduledArray::kZero ? map_.zero : map_.arena + slot;
-    if (array.table == ir::kNoTable) return {index, false, Sources(slots, map_.zero, lanes_)};
+    if (array.table == ir::kNoTable) return {index, false, Sources(map_.slots_of(schedule_, index), map_.zero, lanes_)};
     // These count from the slot before the tables, which pads the last tile and is otherwise never read.
-    slots.resize(array.width);
+    std::vector<int> slots(array.width);
     std::iota(slots.begin(), slots.end(), 1 + static_cast<int>(schedule_.tables[array.table].start.fixed));
     return {index, true, Sources(slots, 0, lanes_)};
   }
@@ -155,18 +193,18 @@ LaneKernel::LaneKernel(const Target& target, const ir::Schedule& schedule, Lanes
   code_ = target.assemble(lanes, map.first_spill, most_instructions(schedule), [&](Assembler& assembler) {
     Builder builder(*this, schedule, map, assembler);
     top_ = builder.build(schedule.top);
+    conveyed_ = builder.build_conveyed();
+    most_cached_samples_ = most_cached_samples(schedule, lanes, builder.prefetcher);
     prefetches_ = builder.prefetcher.is_active();
-    pairs_offset_ = (map.first_spill + builder.spill_slots) * slot_bytes;
+    idle_row_offset_ = (map.first_spill + builder.spill_slots) * slot_bytes;
+    pairs_offset_ =
+        idle_row_offset_ + (conveyed_ != nullptr ? lines_for(longest_row_bytes(schedule, lanes)) * kLineBytes : 0);
     tables_offset_ = pairs_offset_ + builder.deferred_slots * slot_bytes;
   });
   index_tables_ = code_->tables().data();
   const auto* code = top_.stages.size() == 1 ? std::get_if<SegmentFunction>(&top_.stages[0].work) : nullptr;
   if (code != nullptr && !prefetches_ && std::ranges::none_of(top_.writes, &Write::is_from_table)) straight_ = *code;
-  row_pointers_offset_ = map.row_pointers * slot_bytes;
-  std::int64_t output_bytes = 1;
-  for (const ir::ScheduledArray& array : schedule.arrays)
-    output_bytes += array.role == ir::Array::Role::output ? std::int64_t{array.width} * lanes.value_bytes() : 0;
-  most_cached_samples_ = kMostCachedBytes / output_bytes;
+  aims_offset_ = map.aims * slot_bytes;
   constants_.resize(lines_for(code_->constants().size()) + 1);
   std::copy(code_->constants().begin(), code_->constants().end(), reinterpret_cast<std::byte*>(constants_.data()));
   zero_offset_ = map.zero * slot_bytes;

@@ -30,8 +30,12 @@ class ListingCompiler {
     }
   }
 
-  int run(Prefetcher& prefetcher) {
+  int run(Prefetcher& prefetcher, std::span<const Stop> stops) {
+    const auto move_tiles_before = [&](std::size_t id) {
+      for (; !stops.empty() && stops.front().before <= id; stops = stops.subspan(1)) move_tile(stops.front().tile);
+    };
     for (NodeId id = 0; id < code_.size(); ++id) {
+      move_tiles_before(id);
       const ir::Instruction& instruction = code_[id];
       if (instruction.is_source()) continue;
       now_ = id;
@@ -43,13 +47,12 @@ class ListingCompiler {
       file_.assign(result, id);
       forget_if_dead(id);
     }
+    move_tiles_before(code_.size());
     return spills_.count();
   }
 
  private:
-  Slot slot_of(ir::Place place) const {
-    return {place.offset + (place.array == ir::Place::kArena ? map_.arena : map_.arrays[place.array]), place.column};
-  }
+  Slot slot_of(ir::Place place) const { return {map_.slot_of(place), place.column}; }
 
   bool in_register(NodeId value) const { return file_.register_of(value) != RegisterFile::kNone; }
   bool dies(NodeId value) const { return file_.next_use(value) == RegisterFile::kNever; }
@@ -121,6 +124,26 @@ class ListingCompiler {
     return reg;
   }
 
+  /// The values that are needed first stay, in the registers that the move does not borrow.
+  void move_tile(const RowTile& tile) {
+    TileMoves& moves = *out_.tile_moves();
+    const int kept = moves.first_borrowed_register();
+    while (file_.values_held() > kept) {
+      const int reg = file_.most_dispensable();
+      save(reg);
+      file_.release(reg);
+    }
+    for (int from = kept, to = 0; from < file_.size(); ++from) {
+      const int value = file_.value_in(from);
+      if (value == RegisterFile::kNone) continue;
+      while (file_.value_in(to) != RegisterFile::kNone) ++to;
+      out_.move(to, Register{from});
+      file_.release(from);
+      file_.assign(to, value);
+    }
+    moves.move_tile(tile, map_.aims);
+  }
+
   int to_register(NodeId value) {
     if (!in_register(value)) {
       const int reg = take_register();
@@ -131,7 +154,17 @@ class ListingCompiler {
   }
 
   void make_takeable(Opcode op, NodeId value) {
-    if (!out_.takes(op, source_of(value))) to_register(value);
+    if (!out_.takes(op, source_of(value)) || repays_a_register(value)) to_register(value);
+  }
+
+  /// An operand in memory costs a load at each use, and the loads can be as scarce as the multipliers. So one that is
+  /// soon used again takes a register, if that saves more loads than it causes.
+  bool repays_a_register(NodeId value) const {
+    constexpr int kSoon = 64;
+    if (!out_.is_short_of_loads() || in_register(value) || dies(value)) return false;
+    const int soon = static_cast<int>(now_) + kSoon, victim = file_.value_in(file_.choose());
+    if (victim == RegisterFile::kNone) return file_.next_use(value) < soon;
+    return file_.use_after_next(value) < std::min(soon, file_.next_use(victim));
   }
 
   /// The operand whose register the result should take over, or kNone if another register costs less.
@@ -290,9 +323,8 @@ std::size_t most_instructions(const ir::Schedule& schedule) {
 }
 
 int compile_listing(const ir::Listing& listing, const ScratchMap& map, int registers, Assembler& assembler,
-                    Prefetcher& prefetcher) {
-  const std::optional<ir::Listing> shared = with_shared_tests(listing);
-  return ListingCompiler(shared ? *shared : listing, map, registers, assembler).run(prefetcher);
+                    Prefetcher& prefetcher, std::span<const Stop> stops) {
+  return ListingCompiler(listing, map, registers, assembler).run(prefetcher, stops);
 }
 
 }  // namespace dynjit::cpu

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "backends/cpu/conveyor.hpp"
 #include "backends/cpu/prefetcher.hpp"
 #include "backends/cpu/scratch_map.hpp"
 
@@ -10,6 +11,6 @@ std::size_t most_instructions(const ir::Schedule& schedule);
 
 /// Allocates registers for one pass of a listing and emits it. Returns the spill slots that it used.
 int compile_listing(const ir::Listing& listing, const ScratchMap& map, int registers, Assembler& assembler,
-                    Prefetcher& prefetcher);
+                    Prefetcher& prefetcher, std::span<const Stop> stops = {});
 
 }  // namespace dynjit::cpu

@@ -4,8 +4,8 @@
 
 namespace dynjit::cpu {
 
-Prefetcher::Prefetcher(const ir::Schedule& schedule, Lanes lanes, int pointers, Assembler& assembler)
-    : out_(assembler), pointers_(pointers) {
+Prefetcher::Prefetcher(const ir::Schedule& schedule, Lanes lanes, int aims, Assembler& assembler)
+    : out_(assembler), aims_(aims) {
   // More lines than the most would push the code and the arena out of the second-level cache.
   constexpr int kFewestLines = 64, kMostLines = 2048, kFewestInstructionsForALine = 5;
   const auto is_phase = [](const ir::Statement& statement) { return statement.as<ir::Phase>() != nullptr; };
@@ -17,14 +17,18 @@ Prefetcher::Prefetcher(const ir::Schedule& schedule, Lanes lanes, int pointers, 
           streams_.emplace_back(Stream{array, schedule.arrays[array].width * lanes.slot_bytes() / kLineBytes}).lines;
     return lines;
   };
-  const std::int64_t written = add_streams(schedule.top.writes), lines = written + add_streams(schedule.top.reads);
+  const std::int64_t read = add_streams(schedule.top.reads), written = add_streams(schedule.top.writes);
   std::int64_t instructions = 0;
   for_each_listing(schedule, [&](const ir::Listing& listing) {
     const auto is_work = [](const ir::Instruction& instruction) { return !instruction.is_source(); };
     instructions += std::ranges::count_if(listing.code, is_work) * std::max(listing.rows, 1);
   });
-  if (lines < kFewestLines || lines > kMostLines || instructions < kFewestInstructionsForALine * written) return;
-  lines_per_instruction_ = static_cast<double>(lines) / static_cast<double>(instructions);
+  if (read + written < kFewestLines || read > kMostLines || instructions == 0) return;
+  const bool fetches_outputs = read + written <= kMostLines && instructions >= kFewestInstructionsForALine * written;
+  if (!fetches_outputs) streams_.resize(schedule.top.reads.size());
+  if (fetches_outputs) instructions_for_an_output_line_ = instructions / std::max<std::int64_t>(written, 1);
+  lines_per_instruction_ =
+      static_cast<double>(read + (fetches_outputs ? written : 0)) / static_cast<double>(instructions);
 }
 
 void Prefetcher::begin_listing(const ir::Listing& listing) {
@@ -48,7 +52,7 @@ void Prefetcher::end_pass() {
 void Prefetcher::aim_at_largest_rest() {
   const auto rest = [](const Stream& stream) { return stream.lines - stream.fetched; };
   aim_ = &*std::ranges::max_element(streams_, {}, rest);
-  out_.aim_prefetch(pointers_, aim_->array);
+  out_.aim_prefetch(aims_, aim_->array);
   out_.advance_prefetch(aim_->fetched);
   since_aim_ = 0;
 }

@@ -45,6 +45,11 @@ int RegisterFile::choose() const {
   return best;
 }
 
+int RegisterFile::most_dispensable() const {
+  const auto rank = [&](int value) { return value == kNone ? -1 : dispensability(value); };
+  return static_cast<int>(std::ranges::max_element(value_in_, {}, rank) - value_in_.begin());
+}
+
 int RegisterFile::next_to_spill(ir::NodeId other) const {
   int best = kNone;
   for (const int value : value_in_) {

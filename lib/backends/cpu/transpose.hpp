@@ -9,14 +9,19 @@
 
 namespace dynjit::cpu {
 
+/// Shorter rows are never written past the caches.
+inline constexpr int kShortestStreamedRow = 1024;
+
 /// Where in the scratch the elements of an output lie.
 struct Sources {
   /// `slots` has one entry for each element, and `zero` is the slot that holds 0.
   Sources(const std::vector<int>& slots, int zero, Lanes lanes);
 
   int width = 0;
-  std::vector<std::uint32_t> offsets;  ///< In bytes, padded to whole tiles of one element for each lane.
-  std::vector<std::uint8_t> blank;     ///< By tile: it has nothing but zeros.
+  /// In bytes, padded to whole tiles of one element for each lane. A row that can be streamed goes on for a cache line
+  /// more, with the first elements of the next lane.
+  std::vector<std::uint32_t> offsets;
+  std::vector<std::uint8_t> blank;  ///< By tile: it has nothing but zeros.
 };
 
 /// There are `count` rows, `stride` bytes apart. Spare lanes repeat the last row when reading, and are not written.
@@ -29,6 +34,7 @@ struct Transposer {
   ToSlots to_slots = nullptr;
   ToRows to_rows = nullptr;
   /// Writes past the caches, which spares reading the rows in first. For long rows of an output too big to stay there.
+  /// The group must be whole, and its values aligned.
   ToRows stream_to_rows = nullptr;
   /// Another thread sees streamed rows only after this.
   void (*end_streaming)() = nullptr;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "backends/cpu/streaming.hpp"
 #include "backends/cpu/tile.hpp"
 #include "backends/cpu/transpose.hpp"
 
@@ -88,50 +89,6 @@ DYNJIT_INLINE inline void slots_to_rows(const std::byte* scratch, const Sources&
                                         std::ptrdiff_t stride, int count) {
   if (count < Isa::kLanes) return slots_to_some_rows<Isa>(scratch, sources, rows, stride, count);
   slots_to_some_rows<Isa>(scratch, sources, rows, stride, std::integral_constant<int, Isa::kLanes>());
-}
-
-template <class Isa>
-DYNJIT_INLINE inline void prefetch_tile(const std::byte* scratch, const Sources& sources, std::size_t tile) {
-  if (tile >= sources.blank.size() || sources.blank[tile] != 0) return;
-  for (int k = 0; k < Isa::kLanes; ++k) __builtin_prefetch(scratch + sources.offsets[tile * Isa::kLanes + k]);
-}
-
-/// Only whole lines can be streamed, and each row starts somewhere else in its line. So tiles go to a small buffer,
-/// from which each row is sent on in lines, lagging by its own misalignment.
-template <class Isa>
-DYNJIT_INLINE inline void stream_slots_to_rows(const std::byte* scratch, const Sources& sources, std::byte* rows,
-                                               std::ptrdiff_t stride, int count) {
-  constexpr int kLine = kLineBytes;
-  constexpr int kChunk = 1024;
-  constexpr int kTiles = kChunk / Isa::kBytes;
-  alignas(kLine) std::byte buffer[Isa::kLanes][kLine + kChunk];  // The first line is the end of the chunk before.
-  bool holds_zeros[kTiles] = {};
-  const int row_bytes = sources.width * Isa::kValueBytes;
-  // A line that two rows share is written as usual, and waiting for it would hold up the stream. These are the next
-  // group's.
-  for (int lane = 1; lane <= count; ++lane) __builtin_prefetch(rows + (count + lane) * stride - 1, 1);
-  for (int done = 0; done < row_bytes; done += kChunk) {
-    const int bytes = std::min(kChunk, row_bytes - done);
-    for (int t = 0; t * Isa::kBytes < bytes; ++t) {
-      const int tile = done / Isa::kBytes + t;
-      const bool is_blank = sources.blank[tile] != 0;
-      if (std::exchange(holds_zeros[t], is_blank) && is_blank) continue;
-      gather_tile<Isa>(scratch, &sources.offsets[tile * Isa::kLanes], is_blank,
-                       [&](int lane, const void* vector)
-                           DYNJIT_INLINE { std::memcpy(&buffer[lane][kLine + t * Isa::kBytes], vector, Isa::kBytes); });
-    }
-    for (int lane = 0; lane < count; ++lane) {
-      // The next chunk's slots lie far apart, so they are fetched while this one is sent.
-      for (int t = lane; t < kTiles; t += count) prefetch_tile<Isa>(scratch, sources, done / Isa::kBytes + kTiles + t);
-      std::byte* const to = rows + lane * stride + done;
-      const std::byte* const from = buffer[lane] + kLine;
-      int at = -static_cast<int>(reinterpret_cast<std::uintptr_t>(to) % kLine);
-      if (done == 0 && at < 0) std::memcpy(to, from, std::min(at += kLine, bytes));
-      for (; at + kLine <= bytes; at += kLine) Isa::stream_line(to + at, from + at);
-      if (done + bytes == row_bytes && at < bytes) std::memcpy(to + at, from + at, bytes - at);
-      if (bytes == kChunk) std::memcpy(buffer[lane], from + kChunk - kLine, kLine);
-    }
-  }
 }
 
 template <class T>

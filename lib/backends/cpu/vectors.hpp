@@ -12,8 +12,10 @@
 //   spread_pair(values, vector)     optional: puts two values in alternate lanes
 //   join(vector, low, high)         loads two halves
 //   load_part(half, from, values), store_part(to, vector, values)
-//   stream_line(to, from)           optional: copies a cache line past the caches
-//   end_streaming()                 with that: lets other threads see those lines
+//   stream(to, vector)              optional: stores past the caches, at an aligned address
+//   end_streaming()                 with that: lets other threads see those stores
+//   make_splice(bytes, how), splice(before, after, how)     with that: `before` becomes its own last bytes, followed by
+//                                   the start of `after`
 //
 // Vectors pass by reference, so that no call depends on the instruction set.
 #pragma once

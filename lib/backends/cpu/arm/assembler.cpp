@@ -99,9 +99,9 @@ void NeonAssembler::end_branch() {
   forget_loaded();
 }
 
-void NeonAssembler::aim_prefetch(int slot, int pointer) {
-  const std::int64_t offset = std::int64_t{slot} * lanes_.slot_bytes() + pointer * std::int64_t{sizeof(void*)};
-  code_.Ldr(kPrefetchCursor, a64::MemOperand(kScratchStart, offset));
+void NeonAssembler::aim_prefetch(int aims, int array) {
+  const std::int64_t aim = std::int64_t{aims} * lanes_.slot_bytes() + array * std::int64_t{sizeof(RowAim)};
+  code_.Ldr(kPrefetchCursor, a64::MemOperand(kScratchStart, aim + std::int64_t{offsetof(RowAim, prefetched)}));
 }
 void NeonAssembler::advance_prefetch(int lines) { code_.Add(kPrefetchCursor, kPrefetchCursor, lines * kLineBytes); }
 void NeonAssembler::prefetch(int line) {

@@ -36,11 +36,12 @@ class NeonAssembler final : public Assembler, private PairMoves {
   void scramble(int destination, int reg, int spare) override;
   void binary(ir::Opcode op, bool subtract, int destination, int reg, const Source& source) override;
   bool takes(ir::Opcode op, const Source& source) const override;
+  bool is_short_of_loads() const override { return false; }
   bool overwrites_factors() const override { return false; }
   void fma(const Fma& fma) override;
   void blend(ir::Opcode op, int destination, Test test, const Source& if_true, int otherwise) override;
 
-  void aim_prefetch(int slot, int pointer) override;
+  void aim_prefetch(int aims, int array) override;
   void advance_prefetch(int lines) override;
   void prefetch(int line) override;
 

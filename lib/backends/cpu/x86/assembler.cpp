@@ -38,6 +38,8 @@ constexpr std::uint8_t kLessThan = 0x11, kAtMost = 0x12, kEqualTo = 0x00, kUnequ
 
 /// An operation with a spill, two reloads, their table reads and a prefetch, at the longest encodings.
 constexpr std::size_t kMostBytesPerInstruction = 128;
+/// A tile with the spills before it.
+constexpr std::size_t kMostBytesForATile = 1024;
 
 Xbyak::RegExp in_zone(std::span<const Xbyak::Reg64> bases, int item, int item_bytes) {
   const int window = std::min<int>(item / kWindow, static_cast<int>(bases.size()) - 1);
@@ -49,11 +51,19 @@ int constant_bytes(Lanes lanes) { return has_avx512(lanes) ? lanes.value_bytes()
 
 }  // namespace
 
+// There is room for the code in both of its forms; see conveyor.hpp. Pages that it does not reach take no memory.
 X86Assembler::X86Assembler(Lanes lanes, int first_spill, std::size_t most_instructions)
-    : CodeGenerator(most_instructions * kMostBytesPerInstruction, Xbyak::DontSetProtectRWE),
+    : CodeGenerator(2 * most_instructions * kMostBytesPerInstruction + kMostTiles * kMostBytesForATile,
+                    Xbyak::DontSetProtectRWE),
       lanes_(lanes),
       avx512_(has_avx512(lanes)),
-      first_spill_(first_spill) {}
+      first_spill_(first_spill) {
+  if (lanes.single) return;
+  // Tiles move only in a function without loops.
+  tiles_.emplace(
+      static_cast<CodeGenerator&>(*this), lanes, [this](Slot slot) { return locate(slot); }, kColumnRegisters[1],
+      kTable);
+}
 
 void X86Assembler::set_bases(std::span<const Xbyak::Reg64> bases, Xbyak::Reg64 start, int first_item, int item_bytes) {
   for (int window = static_cast<int>(bases.size()); window-- > 0;) {  // The first base may be `start` itself.
@@ -92,8 +102,8 @@ void X86Assembler::end_loop(const ir::Listing& loop) {
   set_bases(kSpillBases, kSpillBases[0], -kWindow / 2, lanes_.slot_bytes());
 }
 
-void X86Assembler::aim_prefetch(int slot, int pointer) {
-  mov(kPrefetchCursor, qword[locate(Slot{slot}) + pointer * sizeof(void*)]);
+void X86Assembler::aim_prefetch(int aims, int array) {
+  mov(kPrefetchCursor, qword[locate(Slot{aims}) + array * sizeof(RowAim) + offsetof(RowAim, prefetched)]);
 }
 void X86Assembler::advance_prefetch(int lines) { add(kPrefetchCursor, lines * kLineBytes); }
 void X86Assembler::prefetch(int line) { prefetcht1(ptr[kPrefetchCursor + line * kLineBytes]); }

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "backends/cpu/assembler.hpp"
+#include "backends/cpu/x86/tile_writer.hpp"
 
 namespace dynjit::cpu {
 
@@ -30,11 +31,14 @@ class X86Assembler final : public Assembler, private Xbyak::CodeGenerator {
   void scramble(int destination, int reg, int spare) override;
   void binary(ir::Opcode op, bool subtract, int destination, int reg, const Source& source) override;
   bool takes(ir::Opcode op, const Source& source) const override;
+  bool is_short_of_loads() const override { return !lanes_.single; }
   bool overwrites_factors() const override { return true; }
   void fma(const Fma& fma) override;
   void blend(ir::Opcode op, int destination, Test test, const Source& if_true, int otherwise) override;
 
-  void aim_prefetch(int slot, int pointer) override;
+  TileMoves* tile_moves() override { return tiles_ ? &*tiles_ : nullptr; }
+
+  void aim_prefetch(int aims, int array) override;
   void advance_prefetch(int lines) override;
   void prefetch(int line) override;
 
@@ -74,6 +78,7 @@ class X86Assembler final : public Assembler, private Xbyak::CodeGenerator {
   std::vector<std::pair<int, Xbyak::Reg64>> cached_columns_;       ///< The least recently used first.
   const std::uint8_t* loop_top_ = nullptr;                         ///< Null outside a loop.
   std::deque<OpenBranch> open_branches_;
+  std::optional<X86TileWriter> tiles_;
 };
 
 }  // namespace dynjit::cpu

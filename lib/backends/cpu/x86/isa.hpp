@@ -73,8 +73,19 @@ struct Avx512 : Unit<T, kAvx512Bytes>, AnyX86 {
     if (values * sizeof(T) > 32) return _mm512_mask_storeu_ps(to, mask(values), _mm512_load_ps(vector));
     _mm256_mask_storeu_ps(to, mask(values), _mm256_load_ps(static_cast<const float*>(vector)));
   }
-  DYNJIT_AVX512 static void stream_line(std::byte* to, const std::byte* from) {
-    _mm512_stream_ps(reinterpret_cast<float*>(to), _mm512_loadu_ps(from));
+
+  struct Splice {
+    __m512i picks;
+  };
+  DYNJIT_AVX512 static void make_splice(int bytes, Splice& made) {
+    const __m512i after = _mm512_setr_epi32(16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31);
+    made.picks = _mm512_sub_epi32(after, _mm512_set1_epi32(bytes / 4));
+  }
+  DYNJIT_AVX512 static void splice(Vector& before, const Vector& after, const Splice& how) {
+    before = Vector(_mm512_permutex2var_ps(__m512(before), how.picks, __m512(after)));
+  }
+  DYNJIT_AVX512 static void stream(std::byte* to, const Vector& vector) {
+    _mm512_stream_ps(reinterpret_cast<float*>(to), __m512(vector));
   }
 };
 
@@ -141,9 +152,23 @@ struct Avx2 : Unit<T, kAvx2Bytes>, AnyX86 {
     }
     if ((bytes & 4) != 0) _mm_store_ss(reinterpret_cast<float*>(to + (bytes & 24)), rest);
   }
-  DYNJIT_AVX2 static void stream_line(std::byte* to, const std::byte* from) {
-    for (const int at : {0, 32})
-      _mm256_stream_ps(reinterpret_cast<float*>(to + at), _mm256_loadu_ps(reinterpret_cast<const float*>(from + at)));
+
+  /// The words of the first vector that are wanted have their sign bits set, and `picks` then rotates them to the
+  /// front.
+  struct Splice {
+    __m256i wanted, picks;
+  };
+  DYNJIT_AVX2 static void make_splice(int bytes, Splice& made) {
+    const __m256i words = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
+    made = {_mm256_sub_epi32(_mm256_set1_epi32(7 - bytes / 4), words),
+            _mm256_sub_epi32(words, _mm256_set1_epi32(bytes / 4))};
+  }
+  DYNJIT_AVX2 static void splice(Vector& before, const Vector& after, const Splice& how) {
+    const __m256 both = _mm256_blendv_ps(__m256(after), __m256(before), _mm256_castsi256_ps(how.wanted));
+    before = Vector(_mm256_permutevar8x32_ps(both, how.picks));
+  }
+  DYNJIT_AVX2 static void stream(std::byte* to, const Vector& vector) {
+    _mm256_stream_ps(reinterpret_cast<float*>(to), __m256(vector));
   }
 };
 
