@@ -1,38 +1,41 @@
-// How much loads, stores, spills and moves add to the arithmetic in NEON code. The test prints each figure.
+// How much loads, stores, spills and moves add to the arithmetic in NEON code. The test prints each figure, and
+// then that of two registers for a slot, if the kernel may take them.
 // DYNJIT_ROBOTS="FILE FILE:floating ..." replaces the example robots.
 #include <cstdlib>
 #include <iostream>
 #include <sstream>
 
 #include "api/recipe.hpp"
-#include "backends/cpu/arm/assembler.hpp"
+#include "backends/cpu/arm/paired_assembler.hpp"
 #include "backends/cpu/executor.hpp"
 #include "backends/cpu/listing_compiler.hpp"
-#include "backends/cpu/target.hpp"
+#include "backends/cpu/pairing.hpp"
+#include "backends/cpu/shared_tests.hpp"
 #include "support/catch.hpp"
 
 namespace dynjit::testing {
 namespace {
 
 /// Of those that are executed, with a loop's body counted for each row.
-double instructions_for_each_arithmetic_one(const ir::Schedule& schedule, Dtype dtype) {
+template <class Assembler>
+double instructions_for_each_arithmetic_one(const ir::Schedule& schedule, cpu::Lanes lanes) {
   constexpr double kInstructionBytes = 4;
-  const cpu::Lanes lanes = cpu::host_target()->lanes(VectorUnit::neon, dtype);
   const cpu::ScratchMap map = cpu::map_scratch(schedule, lanes);
   double all = 0, arithmetic = 0;
-  cpu::NeonAssembler assembler(lanes, cpu::most_instructions(schedule));
+  Assembler assembler(lanes, cpu::most_instructions(schedule));
   cpu::Prefetcher prefetcher(schedule, lanes, map.aims, assembler);
   assembler.begin_function();
   for_each_listing(schedule, [&](const ir::Listing& listing) {
     const std::size_t before = assembler.code_bytes();
     prefetcher.begin_listing(listing);
-    cpu::compile_listing(listing, map, lanes.registers, assembler, prefetcher);
+    cpu::compile_listing(cpu::with_shared_tests(listing).value_or(listing), map, lanes.registers, assembler,
+                         prefetcher);
     const double passes = std::max(listing.rows, 1);
     all += passes * static_cast<double>(assembler.code_bytes() - before) / kInstructionBytes;
     arithmetic += passes * static_cast<double>(std::ranges::count_if(listing.code, &ir::Instruction::is_arithmetic));
   });
   assembler.seal();
-  return all / arithmetic;
+  return all / arithmetic / lanes.parts;
 }
 
 TEST_CASE("the first-order kernels have at most 1.8 instructions for each arithmetic one") {
@@ -46,9 +49,15 @@ TEST_CASE("the first-order kernels have at most 1.8 instructions for each arithm
                                   "inverse_dynamics_gradient", "forward_dynamics_gradient"}) {
       for (const Dtype dtype : {Dtype::f32, Dtype::f64}) {
         const ir::Program program = Source(model, algorithm, dtype, {}).program(cpu::kTraceOptions);
-        const double ratio = instructions_for_each_arithmetic_one(ir::make_schedule(program, {.dtype = dtype}), dtype);
-        std::cout << file.stem().string() << ' ' << algorithm << ' ' << name_of(dtype) << ' ' << ratio << '\n';
-        CHECK(ratio <= 1.8);
+        const ir::Schedule schedule = ir::make_schedule(program, {.dtype = dtype});
+        const cpu::Lanes lanes = cpu::host_target()->lanes(VectorUnit::neon, dtype);
+        std::vector ratios = {instructions_for_each_arithmetic_one<cpu::NeonAssembler>(schedule, lanes)};
+        if (const auto paired = cpu::host_target()->paired_lanes(lanes); paired && cpu::might_gain_from_pairs(schedule))
+          ratios.push_back(instructions_for_each_arithmetic_one<cpu::PairedAssembler>(schedule, *paired));
+        std::cout << file.stem().string() << ' ' << algorithm << ' ' << name_of(dtype);
+        for (const double ratio : ratios) std::cout << ' ' << ratio;
+        std::cout << '\n';
+        CHECK(std::ranges::max(ratios) <= 1.8);
       }
     }
   }

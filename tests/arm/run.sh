@@ -23,7 +23,9 @@ emulated() {
 
 compare_digests() {
   build/bin/results_digest > "$folder/digest.txt"
-  qemu-aarch64 "$1/bin/results_digest" | diff "$folder/digest.txt" -
+  for pairs in 0 1 ""; do  # One register for a slot, two, and whichever wins the trial.
+    DYNJIT_CPU_PAIRS=$pairs qemu-aarch64 "$1/bin/results_digest" | diff "$folder/digest.txt" -
+  done
   echo "$(wc -l < "$folder/digest.txt") programs give the same bits on Arm"
 }
 
@@ -38,7 +40,9 @@ cross_build "$build" "-O2 -DNDEBUG" dynjit_cli results_digest "${suites[@]/#/tes
 dynjit=$(emulated "$build/bin/dynjit")
 compare_digests "$build"
 python3 tools/tidy.py "$build" test_arm
-for suite in "${suites[@]}"; do qemu-aarch64 "$build/bin/test_$suite" '~[cuda]'; done
+for pairs in 0 1; do
+  for suite in "${suites[@]}"; do DYNJIT_CPU_PAIRS=$pairs qemu-aarch64 "$build/bin/test_$suite" '~[cuda]'; done
+done
 
 # On Arm, g++ evaluates arguments from the left, as clang does everywhere. So these two trace the same programs.
 CC=clang CXX=clang++ cmake --preset ci -B "$folder/host" --log-level=WARNING -DCMAKE_CXX_FLAGS_RELEASE=-O0

@@ -7,6 +7,7 @@
 
 #include "backends/cpu/cores.hpp"
 #include "backends/cpu/lane_kernel.hpp"
+#include "backends/cpu/pairing.hpp"
 #include "backends/cpu/work.hpp"
 #include "support/fail.hpp"
 #include "support/progress.hpp"
@@ -51,6 +52,7 @@ class CpuRunner : public Runner {
         target_(target),
         wide_(target, schedule, lanes),
         single_(target, schedule, lanes.only_one()),
+        pairs_(try_pairs(target, this->signature(), schedule, lanes, wide_)),
         work_(schedule) {}
 
   void run(const Batch& batch) const override {
@@ -61,7 +63,7 @@ class CpuRunner : public Runner {
   }
 
   std::unique_ptr<Scratch> make_scratch(const Sizes& capacity) const override {
-    return std::make_unique<CpuScratch>(std::max(wide_.scratch_lines(capacity), single_.scratch_lines(capacity)));
+    return std::make_unique<CpuScratch>(std::max(lines_for_groups(capacity), single_.scratch_lines(capacity)));
   }
 
   void launch(const Batch& batch, Scratch& scratch, Stream) const override {
@@ -93,8 +95,13 @@ class CpuRunner : public Runner {
     memory = std::move(taken);
   }
 
+  /// It does not depend on the trial of pairs, since a caller may keep the size for another process.
+  std::size_t lines_for_groups(const Sizes& sizes) const {
+    return std::max(wide_.scratch_lines(sizes), pairs_.kernel ? pairs_.kernel->scratch_lines(sizes) : 0);
+  }
+
   std::size_t scratch_lines(const Sizes& sizes) const {
-    return std::max(sizes.batch > 1 ? wide_.scratch_lines(sizes) : 0, single_.scratch_lines(sizes));
+    return std::max(sizes.batch > 1 ? lines_for_groups(sizes) : 0, single_.scratch_lines(sizes));
   }
 
   std::int64_t groups(const Sizes& sizes) const {
@@ -117,6 +124,10 @@ class CpuRunner : public Runner {
   }
 
   void compute(const Batch& batch, std::int64_t first, std::int64_t end, CacheLine* scratch, Brake* brake) const {
+    if (pairs_.is_quicker && end - first >= pairs_.kernel->lanes()) {
+      const std::int64_t rest = end - (end - first) % pairs_.kernel->lanes();
+      pairs_.kernel->run(batch, std::exchange(first, rest), rest, scratch, brake);
+    }
     const bool leaves_one = ((end - first) & (wide_.lanes() - 1)) == 1;
     if (end - first > 1) wide_.run(batch, first, leaves_one ? end - 1 : end, scratch, brake);
     if (leaves_one) single_.run(batch, end - 1, end, scratch, brake);
@@ -129,6 +140,7 @@ class CpuRunner : public Runner {
     // Within a chunk, moving rows overlaps with arithmetic. So it holds several groups where those are quick.
     constexpr double kLeastWorkInAChunk = 16'000;
     const auto least = static_cast<std::int64_t>(std::ceil(kLeastWorkInAChunk / work_.at(batch.sizes)));
+    const std::int64_t together = pairs_.is_quicker && all >= std::int64_t{4} * threads ? 2 : 1;
     std::atomic<std::int64_t> next = 0;
     std::atomic<bool> stopped = false;
     ProgressCounter progress(signature().name(), all);
@@ -136,7 +148,8 @@ class CpuRunner : public Runner {
       const DenormalsFlushed mode(target_);
       Brake brake(stopped, mode);
       while (!stopped) {
-        const std::int64_t chunk = std::max<std::int64_t>((all - next) / (threads * kChunksPerThread), least);
+        const std::int64_t share = std::max<std::int64_t>((all - next) / (threads * kChunksPerThread), least);
+        const std::int64_t chunk = share + share % together;
         const std::int64_t first = next.fetch_add(chunk);
         if (first >= all) return;
         compute(batch, first * lanes, std::min((first + chunk) * lanes, batch.sizes.batch), memory + thread * lines,
@@ -149,6 +162,7 @@ class CpuRunner : public Runner {
   const Target& target_;
   LaneKernel wide_;
   LaneKernel single_;
+  Pairing pairs_;
   WorkEstimate work_;
 };
 

@@ -24,6 +24,8 @@ class Target {
   /// What `VectorUnit::automatic` stands for.
   virtual VectorUnit widest_unit() const = 0;
   virtual Lanes lanes(VectorUnit unit, Dtype dtype) const = 0;
+  /// The same with two registers for a slot, if the target has that.
+  virtual std::optional<Lanes> paired_lanes(Lanes /*lanes*/) const { return std::nullopt; }
 
   /// Hands a new assembler to `write`, and then makes its code executable and no longer writable. Slots from
   /// `first_spill` on belong to the register allocator.

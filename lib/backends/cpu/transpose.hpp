@@ -18,8 +18,8 @@ struct Sources {
   Sources(const std::vector<int>& slots, int zero, Lanes lanes);
 
   int width = 0;
-  /// In bytes, padded to whole tiles of one element for each lane. A row that can be streamed goes on for a cache line
-  /// more, with the first elements of the next lane.
+  /// In bytes, padded to whole tiles of one element for each lane of a register. A row that can be streamed goes on for
+  /// a cache line more, with the first elements of the next lane.
   std::vector<std::uint32_t> offsets;
   std::vector<std::uint8_t> blank;  ///< By tile: it has nothing but zeros.
 };

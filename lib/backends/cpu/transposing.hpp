@@ -10,14 +10,16 @@
 
 namespace dynjit::cpu {
 
-template <class Isa, class RowAt>
+/// A slot has `Parts` vectors, of which this fills the first.
+template <class Isa, int Parts, class RowAt>
 DYNJIT_INLINE inline void fetch_rows(RowAt row_at, int width, std::byte* slots) {
   constexpr int kAtOnce = Tile<Isa>::kVectors;
   Tile<Isa> tile;
   int done = 0;
   const auto keep = [&]() DYNJIT_INLINE {
-    unrolled<kAtOnce>(
-        [&](auto k) DYNJIT_INLINE { reinterpret_cast<typename Isa::Vector*>(slots)[done + k] = tile.vectors[k]; });
+    unrolled<kAtOnce>([&](auto k) DYNJIT_INLINE {
+      reinterpret_cast<typename Isa::Vector*>(slots)[std::ptrdiff_t{done + k} * Parts] = tile.vectors[k];
+    });
   };
   if (width >= kAtOnce) {
     // The last tile overlaps the one before it, which costs less than loading a part of one.
@@ -35,12 +37,13 @@ DYNJIT_INLINE inline void fetch_rows(RowAt row_at, int width, std::byte* slots) 
   keep();
 }
 
-template <class Isa>
+template <class Isa, int Parts = 1>
 DYNJIT_INLINE inline void rows_to_slots(const std::byte* rows, std::ptrdiff_t stride, int count, int width,
                                         std::byte* slots) {
   if (count == Isa::kLanes)
-    return fetch_rows<Isa>([&](int lane) DYNJIT_INLINE { return rows + lane * stride; }, width, slots);
-  fetch_rows<Isa>([&](int lane) DYNJIT_INLINE { return rows + std::min(lane, count - 1) * stride; }, width, slots);
+    return fetch_rows<Isa, Parts>([&](int lane) DYNJIT_INLINE { return rows + lane * stride; }, width, slots);
+  fetch_rows<Isa, Parts>([&](int lane) DYNJIT_INLINE { return rows + std::min(lane, count - 1) * stride; }, width,
+                         slots);
 }
 
 /// Calls `store(lane, vector)` with each lane's part of one tile of an output.
@@ -91,6 +94,23 @@ DYNJIT_INLINE inline void slots_to_rows(const std::byte* scratch, const Sources&
   slots_to_some_rows<Isa>(scratch, sources, rows, stride, std::integral_constant<int, Isa::kLanes>());
 }
 
+/// Two registers for a slot are only used for whole groups.
+template <class Part>
+DYNJIT_INLINE inline void rows_to_paired_slots(const std::byte* rows, std::ptrdiff_t stride, int /*count*/, int width,
+                                               std::byte* slots) {
+  for (int part = 0; part < 2; ++part)
+    rows_to_slots<Part, 2>(rows + part * Part::kLanes * stride, stride, Part::kLanes, width,
+                           slots + part * Part::kBytes);
+}
+
+template <class Part>
+DYNJIT_INLINE inline void paired_slots_to_rows(const std::byte* scratch, const Sources& sources, std::byte* rows,
+                                               std::ptrdiff_t stride, int /*count*/) {
+  for (int part = 0; part < 2; ++part)
+    slots_to_rows<Part>(scratch + part * Part::kBytes, sources, rows + part * Part::kLanes * stride, stride,
+                        Part::kLanes);
+}
+
 template <class T>
 void one_row_to_slots(const std::byte* row, std::ptrdiff_t, int, int width, std::byte* slots) {
   std::memcpy(slots, row, width * sizeof(T));
@@ -109,6 +129,9 @@ Transposer transposer_for() {
   using T = typename Isa::Value;
   if constexpr (Isa::kLanes == 1) {
     return {one_row_to_slots<T>, slots_to_one_row<T>, slots_to_one_row<T>, [] {}};
+  } else if constexpr (requires { typename Isa::Part; }) {
+    const Transposer::ToRows to_rows = Isa::template entry<paired_slots_to_rows<typename Isa::Part>>;
+    return {Isa::template entry<rows_to_paired_slots<typename Isa::Part>>, to_rows, to_rows, [] {}};
   } else if constexpr (!requires { Isa::end_streaming(); }) {
     const Transposer::ToRows to_rows = Isa::template entry<slots_to_rows<Isa>>;
     return {Isa::template entry<rows_to_slots<Isa>>, to_rows, to_rows, [] {}};

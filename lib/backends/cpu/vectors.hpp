@@ -17,6 +17,8 @@
 //   make_splice(bytes, how), splice(before, after, how)     with that: `before` becomes its own last bytes, followed by
 //                                   the start of `after`
 //
+// An Isa with two registers for a slot needs only what comes before `join`, and names the Isa of one as `Part`.
+//
 // Vectors pass by reference, so that no call depends on the instruction set.
 #pragma once
 

@@ -78,9 +78,13 @@ void NeonAssembler::end_loop(const ir::Listing& loop) {
 }
 
 // No register holds a value between listings. One lane's load clears the rest of its register.
-void NeonAssembler::begin_branch(Slot guard) {
-  move(kSpare, guard);
-  code_.Fcmlt(packed(kSpare), packed(kSpare), 0.0);
+void NeonAssembler::begin_branch(std::span<const Slot> guards) {
+  for (const Slot& guard : guards) {
+    const int reg = &guard == guards.data() ? kSpare : 0;
+    move(reg, guard);
+    code_.Fcmlt(packed(reg), packed(reg), 0.0);
+    if (reg != kSpare) code_.Orr(bits_in(kSpare), bits_in(kSpare), bits_in(reg));
+  }
   code_.Umaxv(a64::SRegister(kSpare), words_in(kSpare));
   code_.Fmov(kRowsLeft.W(), a64::SRegister(kSpare));  // It is free outside a loop.
   OpenBranch& branch = open_branches_.emplace_back();

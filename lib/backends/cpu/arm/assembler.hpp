@@ -26,7 +26,9 @@ class NeonAssembler final : public Assembler, private PairMoves {
   void end_function() override;
   void begin_loop(const ir::Listing& loop) override;
   void end_loop(const ir::Listing& loop) override;
-  void begin_branch(Slot guard) override;
+  void begin_branch(Slot guard) override { begin_branch({&guard, 1}); }
+  /// The branch is skipped if none of them is negative in any lane.
+  void begin_branch(std::span<const Slot> guards);
   void end_branch() override;
 
   void move(int destination, const Source& source) override;

@@ -65,10 +65,46 @@ struct Neon : Unit<T, kNeonBytes>, AnyArm {
   }
 };
 
+/// Two registers for a slot.
+template <class T>
+struct NeonPair : AnyArm {
+  using Part = Neon<T>;
+  using Value = T;
+  using AnyArm::add_product;
+  static constexpr int kLanes = 2 * Part::kLanes;
+
+  struct Vector {
+    typename Part::Vector low, high;
+
+    Vector operator+(const Vector& other) const { return {low + other.low, high + other.high}; }
+  };
+
+  static void add_product(const Vector& a, const Vector& b, Vector& total) {
+    Part::add_product(a.low, b.low, total.low);
+    Part::add_product(a.high, b.high, total.high);
+  }
+  static void spread(const T& value, Vector& vector) {
+    Part::spread(value, vector.low);
+    vector.high = vector.low;
+  }
+  static unsigned negative_lanes(const Vector& vector) {
+    return Part::negative_lanes(vector.low) | Part::negative_lanes(vector.high) << Part::kLanes;
+  }
+  static unsigned equal_lanes(const Vector& vector, T value) {
+    return Part::equal_lanes(vector.low, value) | Part::equal_lanes(vector.high, value) << Part::kLanes;
+  }
+  static void blend(const Vector& test, const Vector& chosen, Vector& vector) {
+    Part::blend(test.low, chosen.low, vector.low);
+    Part::blend(test.high, chosen.high, vector.high);
+  }
+};
+
 /// Calls `make` with the Isa of these lanes.
 template <class Make>
 auto with_isa(Lanes lanes, Make make) {
-  const auto in_precision = [&]<class T>(T) { return lanes.single ? make(ArmScalar<T>()) : make(Neon<T>()); };
+  const auto in_precision = [&]<class T>(T) {
+    return lanes.single ? make(ArmScalar<T>()) : lanes.parts == 2 ? make(NeonPair<T>()) : make(Neon<T>());
+  };
   return lanes.dtype == Dtype::f32 ? in_precision(0.0F) : in_precision(0.0);
 }
 

@@ -2,6 +2,7 @@
 
 #include "backends/cpu/arm/assembler.hpp"
 #include "backends/cpu/arm/isa.hpp"
+#include "backends/cpu/arm/paired_assembler.hpp"
 #include "backends/cpu/transferring.hpp"
 #include "backends/cpu/transposing.hpp"
 
@@ -22,12 +23,20 @@ class ArmTarget final : public Target {
     return {.dtype = dtype, .vector_bytes = kNeonBytes, .registers = NeonAssembler::kRegisters};
   }
 
+  std::optional<Lanes> paired_lanes(Lanes lanes) const override {
+    return Lanes{
+        .dtype = lanes.dtype, .vector_bytes = kNeonBytes, .registers = PairedAssembler::kRegisters, .parts = 2};
+  }
+
   std::unique_ptr<Assembler> assemble(Lanes lanes, int /*first_spill*/, std::size_t most_instructions,
                                       const std::function<void(Assembler&)>& write) const override {
-    auto assembler = std::make_unique<NeonAssembler>(lanes, most_instructions);
-    write(*assembler);
-    assembler->seal();
-    return assembler;
+    const auto written = [&](auto assembler) -> std::unique_ptr<Assembler> {
+      write(*assembler);
+      assembler->seal();
+      return assembler;
+    };
+    if (lanes.parts == 2) return written(std::make_unique<PairedAssembler>(lanes, most_instructions));
+    return written(std::make_unique<NeonAssembler>(lanes, most_instructions));
   }
 
   Transposer transposer(Lanes lanes) const override {
