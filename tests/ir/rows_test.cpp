@@ -24,29 +24,60 @@ Function mixing_rows(std::int64_t width) {
       }};
 }
 
-TEST_CASE("rows of any width and stride reach the samples of their own group") {
-  for (const std::int64_t width : {1, 2, 3, 4, 5, 7, 8, 9, 13, 17}) {
-    const Function function = mixing_rows(width);
-    ir::Program program = function.record(kUnrollLoops);
-    ir::optimise(program);
-    REQUIRE(cpu::listing_to_convey(ir::make_schedule(program, {}), 2) != nullptr);
-    for (const Dtype dtype : {Dtype::f32, Dtype::f64}) {
-      for (const Executor executor : cpu_executors()) {
-        const AnyKernel kernel = compile(program, dtype, executor);
-        for (const std::int64_t batch : {32, 33, 34, 47, 64}) {
-          CAPTURE(width, dtype, executor.vector_unit, batch);
-          Arrays in = function.random_inputs({batch});
-          const Arrays wanted = function.on_double(in, {batch});
-          for (const std::int64_t gap : {0, 3})
-            CHECK(error_of(run_guarded(kernel, in, {batch}, gap), wanted) < tolerance_of(dtype));
+/// Its state goes out at each step, and the steps' inputs are read late.
+Function following_rows(std::int64_t width) {
+  return {"following",
+          {{width}, {kSteps, width}},
+          {{kSteps, width}, {width}},
+          [=]<class T>(const Inputs<T>& in, std::int64_t steps) {
+            ir::Series<T> path{.width = static_cast<int>(width)};
+            std::vector<T> last = ir::scan<T>(steps, in[0].values, [&](const auto& now, std::vector<T> state) {
+              std::ranges::rotate(state, state.begin() + 1);
+              const std::vector<T> pushes = now.read(in[1]);
+              for (std::int64_t k = 0; k < width; k += 2) state[k] = 0.5 * state[k] * state[0] + 0.25 * pushes[k];
+              now.write(path, state);
+              return state;
+            });
+            return Outputs<T>{path.values, last};
+          }};
+}
 
-          in[1].resize(width + 1);
-          const Arrays spelt_out = {in[0], repeated({in[1]}, 1, batch)[0]};
-          CHECK(error_of(run_guarded(kernel, in, {batch}), function.on_double(spelt_out, {batch})) <
-                tolerance_of(dtype));
-        }
+/// Whether a target with such tiles would move rows within the code of the kernel, or of its repeat.
+bool is_conveyed(ir::Program program) {
+  ir::optimise(program);
+  const ir::Schedule schedule = ir::make_schedule(program, {});
+  const ir::Repeat* repeat = nullptr;
+  ir::for_each<ir::Repeat>(schedule.top, [&](const ir::Repeat& found) { repeat = &found; });
+  const cpu::Lanes lanes{.dtype = Dtype::f64, .vector_bytes = 32};
+  return !cpu::plan_conveyor(schedule, repeat, cpu::map_scratch(schedule, lanes), lanes, 2).empty();
+}
+
+void check_rows(const Function& function, std::span<const Extents> calls) {
+  const ir::Program program = function.record(kUnrollLoops);
+  REQUIRE(is_conveyed(program));
+  for (const Dtype dtype : {Dtype::f32, Dtype::f64}) {
+    for (const Executor executor : cpu_executors()) {
+      const AnyKernel kernel = compile(program, dtype, executor);
+      for (const Extents extents : calls) {
+        CAPTURE(dtype, executor.vector_unit, extents.batch, extents.steps);
+        Arrays in = function.random_inputs(extents);
+        const Arrays wanted = function.on_double(in, extents);
+        for (const std::int64_t gap : {0, 3})
+          CHECK(error_of(run_guarded(kernel, in, extents, gap), wanted) < tolerance_of(dtype));
+
+        in[1].resize(in[1].size() / extents.batch);  // All samples share this row.
+        const Arrays spelt_out = {in[0], repeated({in[1]}, 1, extents.batch)[0]};
+        CHECK(error_of(run_guarded(kernel, in, extents), function.on_double(spelt_out, extents)) < tolerance_of(dtype));
       }
     }
+  }
+}
+
+TEST_CASE("rows of any width and stride reach their own samples and steps") {
+  for (const std::int64_t width : {1, 2, 3, 4, 5, 7, 8, 9, 13, 17}) {
+    CAPTURE(width);
+    check_rows(mixing_rows(width), std::vector<Extents>{{32}, {33}, {34}, {47}, {64}});
+    check_rows(following_rows(width), std::vector<Extents>{{16, 1}, {16, 2}, {35, 5}});
   }
 }
 

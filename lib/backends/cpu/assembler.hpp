@@ -72,10 +72,8 @@ struct RowTile {
   bool is_input = false;
   int first = 0;
   std::vector<int> slots;  ///< Of each element.
+  int prefetched = 0;      ///< If not 0, the move also asks for the values that lie so many further on in each row.
 };
-
-/// Of a kernel. More would push its code or its rows out of the nearest caches.
-inline constexpr int kMostTiles = 48;
 
 /// Transposes a tile in the midst of a task; see conveyor.hpp.
 class TileMoves {
@@ -120,7 +118,7 @@ class Assembler {
   /// A `select` or a `choose`. The destination must differ from the other three.
   virtual void blend(ir::Opcode op, int destination, Test test, const Source& if_true, int otherwise) = 0;
 
-  /// Null where shuffles would not run beside the arithmetic. One function may use it.
+  /// Null where shuffles would not run beside the arithmetic. Only a function without loops may use it.
   virtual TileMoves* tile_moves() { return nullptr; }
 
   /// Prefetches are relative to a cursor, which starts where the array's RowAim says.

@@ -2,26 +2,79 @@
 
 #include <algorithm>
 
+#include "backends/cpu/listing_compiler.hpp"
+#include "backends/cpu/shared_tests.hpp"
+
 namespace dynjit::cpu {
 namespace {
 
-/// By slot, the instructions between which the listing relies on what it holds.
+/// Of a body. More would push its code or its rows out of the nearest caches.
+constexpr int kMostTiles = 48;
+
+bool has_only_tasks(const ir::Body& body) {
+  return !body.statements.empty() && std::ranges::all_of(body.statements, [](const ir::Statement& statement) {
+    const auto* const phase = statement.as<ir::Phase>();
+    return phase != nullptr && !phase->empty() && std::ranges::none_of(*phase, &ir::Listing::is_loop);
+  });
+}
+
+bool would_gain(const ir::Schedule& schedule, const ir::Body& body, int tile_width) {
+  constexpr std::int64_t kMostWorkForAValue = 64;  // With more, transposing hardly matters.
+  std::int64_t tiles = 0, values = 0, work = 0;
+  for (const auto* arrays : {&body.reads, &body.writes}) {
+    for (const int array : *arrays) {
+      tiles += (schedule.arrays[array].width + tile_width - 1) / tile_width;
+      values += schedule.arrays[array].width;
+    }
+  }
+  ir::for_each<ir::Phase>(body, [&](const ir::Phase& phase) {
+    for (const ir::Listing& listing : phase) work += listing.length();
+  });
+  return tiles > 0 && tiles <= kMostTiles && work <= kMostWorkForAValue * values;
+}
+
+/// Whether only the body's own code changes the slots from which its outputs are written.
+bool outputs_wait(const ir::Schedule& schedule, const ir::Body& body, const ir::Repeat* repeat) {
+  return std::ranges::all_of(body.writes, [&](int index) {
+    const ir::ScheduledArray& array = schedule.arrays[index];
+    const bool has_turn = repeat != nullptr && repeat->turn != ir::kNoSlot;
+    return array.table == ir::kNoTable && !(has_turn && std::ranges::count(array.sources, repeat->turn) > 0);
+  });
+}
+
+/// By slot, the places between which the tasks rely on what it holds. Places count on from one task to the next.
 struct Tenures {
-  Tenures(const ir::Listing& listing, const ScratchMap& map)
-      : first_store(map.first_spill, listing.code.size()), past_last_use(map.first_spill, 0) {
-    for (std::size_t id = 0; id < listing.code.size(); ++id) {
-      const ir::Instruction& instruction = listing.code[id];
-      if (instruction.op == ir::Opcode::store) {
-        std::size_t& first = first_store[map.slot_of(instruction.place)];
-        first = std::min(first, id);
-      }
-      for (const ir::Value operand : instruction.operands()) {
-        const ir::Instruction& source = listing.code[operand.node()];
-        if (source.op == ir::Opcode::load) past_last_use[map.slot_of(source.place)] = id + 1;
+  Tenures(const std::vector<ConveyedTask>& tasks, const ScratchMap& map) {
+    for (const ConveyedTask& task : tasks) end += task.listing.code.size();
+    first_store.assign(map.first_spill, end);
+    past_last_use.assign(map.first_spill, 0);
+    std::size_t place = 0;
+    for (const ConveyedTask& task : tasks) {
+      for (const ir::Instruction& instruction : task.listing.code) {
+        if (instruction.op == ir::Opcode::store) {
+          std::size_t& first = first_store[map.slot_of(instruction.place)];
+          first = std::min(first, place);
+        }
+        ++place;
+        for (const ir::Value operand : instruction.operands()) {
+          const ir::Instruction& source = task.listing.code[operand.node()];
+          if (source.op == ir::Opcode::load) past_last_use[map.slot_of(source.place)] = place;
+        }
       }
     }
   }
 
+  /// How far the tile may move into the body: an output from its start, and an input from its end.
+  std::size_t room_for(const RowTile& tile) const {
+    std::size_t room = end;
+    for (const int slot : tile.slots) {
+      if (slot != RowTile::kUnwanted)
+        room = std::min(room, tile.is_input ? end - past_last_use[slot] : first_store[slot]);
+    }
+    return room;
+  }
+
+  std::size_t end = 0;
   std::vector<std::size_t> first_store, past_last_use;
 };
 
@@ -37,8 +90,17 @@ std::vector<RowTile> tiles_of(int array, bool is_input, const std::vector<int>& 
   return tiles;
 }
 
-/// Each stop comes with a distance from one end of the listing that it must not exceed. This moves them toward that
-/// end until they are `gap` apart, or as far apart as those limits allow.
+/// A turn's rows are a stream for each lane, too many for the processor to follow. So one tile in each cache line of
+/// them asks for a later turn's.
+void add_prefetches(std::vector<RowTile>& tiles, int width, int value_bytes, bool backward) {
+  constexpr int kFewestTurns = 2, kFewestLines = 2;
+  const int line = kLineBytes / value_bytes, ahead = std::max(kFewestTurns * width, kFewestLines * line);
+  for (std::size_t k = 0; k < tiles.size(); k += line / tiles[k].slots.size())
+    tiles[k].prefetched = backward ? -ahead : ahead;
+}
+
+/// Each stop comes with a distance from one end of the body that it must not exceed. This moves them toward that end
+/// until they are `gap` apart, or as far apart as those limits allow.
 void spread_out(std::vector<Stop>& stops, double gap) {
   std::ranges::stable_sort(stops, {}, &Stop::before);
   for (std::size_t k = stops.size(); k-- > 0;) {
@@ -48,52 +110,57 @@ void spread_out(std::vector<Stop>& stops, double gap) {
   }
 }
 
-}  // namespace
-
-const ir::Listing* listing_to_convey(const ir::Schedule& schedule, int tile_width) {
-  constexpr std::int64_t kMostWorkForAValue = 64;  // With more, transposing hardly matters.
-  const auto& statements = schedule.top.statements;
-  const auto* phase = statements.size() == 1 ? statements[0].as<ir::Phase>() : nullptr;
-  if (phase == nullptr || phase->size() != 1 || phase->front().is_loop()) return nullptr;
-  std::int64_t tiles = 0, values = 0;
-  for (const auto* arrays : {&schedule.top.reads, &schedule.top.writes}) {
-    for (const int index : *arrays) {
-      const ir::ScheduledArray& array = schedule.arrays[index];
-      if (array.table != ir::kNoTable) return nullptr;
-      tiles += (array.width + tile_width - 1) / tile_width;
-      values += array.width;
-    }
+/// Gives each task the stops that lie in it, with places counted from its own start.
+void hand_out(std::vector<Stop>& stops, std::vector<ConveyedTask>& tasks) {
+  std::size_t start = 0;
+  auto task = tasks.begin();
+  for (Stop& stop : stops) {
+    while (stop.before > start + task->listing.code.size()) start += task++->listing.code.size();
+    task->stops.push_back({stop.before - start, std::move(stop.tile)});
   }
-  const bool gains = tiles > 0 && tiles <= kMostTiles && phase->front().length() <= kMostWorkForAValue * values;
-  return gains ? &phase->front() : nullptr;
 }
 
-std::vector<Stop> plan_stops(const ir::Schedule& schedule, const ir::Listing& listing, const ScratchMap& map,
-                             int tile_width) {
-  const std::size_t end = listing.code.size();
-  const Tenures tenures(listing, map);
+}  // namespace
+
+std::vector<ConveyedTask> plan_conveyor(const ir::Schedule& schedule, const ir::Repeat* repeat, const ScratchMap& map,
+                                        Lanes lanes, int tile_width) {
+  const ir::Body& body = repeat != nullptr ? repeat->body : schedule.top;
+  const bool may_end_early = repeat != nullptr && repeat->guard != ir::kNoSlot;
+  if (may_end_early || !has_only_tasks(body) || !outputs_wait(schedule, body, repeat) ||
+      !would_gain(schedule, body, tile_width))
+    return {};
+  std::vector<ConveyedTask> tasks;
+  ir::for_each<ir::Phase>(body, [&](const ir::Phase& phase) {
+    for (const ir::Listing& listing : phase) tasks.push_back({with_shared_tests(listing).value_or(listing)});
+  });
+
+  const Tenures tenures(tasks, map);
   const auto stops_of = [&](const std::vector<int>& arrays, bool are_inputs) {
     std::vector<Stop> stops;
     for (const int array : arrays) {
-      for (RowTile& tile : tiles_of(array, are_inputs, map.slots_of(schedule, array), tile_width)) {
-        std::size_t limit = end;
-        for (const int slot : tile.slots) {
-          if (slot == RowTile::kUnwanted) continue;
-          limit = std::min(limit, are_inputs ? end - tenures.past_last_use[slot] : tenures.first_store[slot]);
-        }
-        stops.push_back({limit, std::move(tile)});
-      }
+      std::vector<RowTile> tiles = tiles_of(array, are_inputs, map.slots_of(schedule, array), tile_width);
+      if (repeat != nullptr) add_prefetches(tiles, schedule.arrays[array].width, lanes.value_bytes(), repeat->backward);
+      for (RowTile& tile : tiles) stops.push_back({tenures.room_for(tile), std::move(tile)});
     }
     return stops;
   };
-  // Outputs count from the start, and inputs from the end.
-  std::vector<Stop> stops = stops_of(schedule.top.writes, false), arriving = stops_of(schedule.top.reads, true);
-  const double gap = static_cast<double>(end) / static_cast<double>(stops.size() + arriving.size());
+  std::vector<Stop> stops = stops_of(body.writes, false), arriving = stops_of(body.reads, true);
+  const double gap = static_cast<double>(tenures.end) / static_cast<double>(stops.size() + arriving.size());
   spread_out(stops, gap);
   spread_out(arriving, gap);
   for (auto stop = arriving.rbegin(); stop != arriving.rend(); ++stop)
-    stops.push_back({end - stop->before, std::move(stop->tile)});
-  return stops;
+    stops.push_back({tenures.end - stop->before, std::move(stop->tile)});
+  hand_out(stops, tasks);
+  return tasks;
+}
+
+std::size_t most_conveyed_instructions(const ir::Schedule& schedule) {
+  constexpr std::size_t kForATile = 10;  // It takes no more bytes than so many at their longest.
+  std::size_t count = most_instructions(schedule);
+  for_each_body(schedule, [&](const ir::Body& body) {
+    if (!body.reads.empty() || !body.writes.empty()) count += kMostTiles * kForATile;
+  });
+  return count;
 }
 
 }  // namespace dynjit::cpu

@@ -13,6 +13,16 @@ struct LaneKernel::Pass {
   bool is_large;
 };
 
+/// The passes over a conveyed body. From each to the next, either the samples or the row move on.
+struct LaneKernel::Trip {
+  std::int64_t passes;
+  std::int64_t end;  ///< Of the samples.
+  std::int64_t sample_step = 0;
+  std::int64_t first_row = 0;
+  std::int64_t row_step = 0;
+  std::optional<std::size_t> turn;  ///< Is to hold the row's number.
+};
+
 std::size_t LaneKernel::lines_at(const Sizes& sizes) const {
   // Sizes up to `kLargestExtent` could overflow; no memory is that large either.
   constexpr double kMostSlots = 0x1p50;
@@ -95,6 +105,14 @@ std::size_t LaneKernel::lines_at(const Sizes& sizes) const {
 
 bool LaneKernel::run_repeat(const Repeat& repeat, const Pass& pass) const {
   const std::int64_t turns = pass.group.batch.sizes.of(repeat.turns);
+  if (const Group& group = pass.group; repeat.body.conveyed != nullptr && group.count == lane_count_ && turns > 1) {
+    const Trip trip{.passes = turns,
+                    .end = group.first + lane_count_,
+                    .first_row = repeat.backward ? turns - 1 : 0,
+                    .row_step = repeat.backward ? -1 : 1,
+                    .turn = repeat.turn};
+    return run_conveyed(repeat.body, trip, pass);
+  }
   int waiting = 0;
   const auto add_waiting = [&] {
     for (const Deferred& deferred : repeat.deferred) {
@@ -137,32 +155,40 @@ void LaneKernel::aim_prefetches(const Pass& pass, std::int64_t coming, std::int6
   }
 }
 
-// The first group has no group before it to bring its rows, and the last none after it to take them away. The last may
-// also lack some lanes. The fixed routines move the rows of both.
-void LaneKernel::run_conveyed(Pass& pass, std::int64_t end) const {
+// The first pass has none before it to bring its rows, and the last none after it to take them away. The last may also
+// lack some lanes. The fixed routines move the rows of both.
+bool LaneKernel::run_conveyed(const Body& body, const Trip& trip, Pass pass) const {
   Group& group = pass.group;
   const Batch& batch = group.batch;
-  const std::int64_t first = group.first, bytes = lanes_.value_bytes();
-  const auto aim_tiles = [&](int array, const auto& view, bool has_group, std::int64_t sample) {
+  const std::int64_t bytes = lanes_.value_bytes();
+  std::int64_t row = trip.first_row;
+  // `passes_on` is 0 where there is nothing to move.
+  const auto aim_tiles = [&](int array, const auto& view, std::int64_t width, int passes_on) {
+    const std::int64_t first =
+        (group.first + passes_on * trip.sample_step) * view.stride + (row + passes_on * trip.row_step) * width;
     RowAim& aim = aim_of(array, pass);
-    aim.stride = has_group ? view.stride * bytes : 0;
     aim.rows =
-        has_group ? static_cast<const std::byte*>(view.data) + sample * aim.stride : pass.scratch + idle_row_offset_;
+        passes_on != 0 ? static_cast<const std::byte*>(view.data) + first * bytes : pass.scratch + idle_row_offset_;
+    aim.stride = passes_on != 0 ? view.stride * bytes : 0;
   };
-  for (bool has_arrived = false;; group.first += lane_count_) {
-    if (pass.brake != nullptr && pass.brake->stops_before(top_.work)) return;
-    const std::int64_t next = group.first + lane_count_;
-    group.count = static_cast<int>(std::min(next, end) - group.first);
-    if (!has_arrived) read_rows(top_, 0, pass);
-    has_arrived = next + lane_count_ <= end;
-    for (const Read& read : top_.reads) aim_tiles(read.array, batch.inputs[read.array], has_arrived, next);
-    for (const Write& write : top_.writes)
-      aim_tiles(write.array, batch.outputs[write.array - batch.inputs.size()], group.first > first,
-                group.first - lane_count_);
-    if (prefetches_) aim_prefetches(pass, next + lane_count_, end);
-    conveyed_(pass.scratch, index_tables_, reinterpret_cast<const std::byte*>(constants_.data()));
-    if (next >= end) return write_rows(top_, 0, pass);
+  bool has_arrived = false;
+  for (std::int64_t done = 0;; ++done, group.first += trip.sample_step, row += trip.row_step) {
+    if (pass.brake != nullptr && pass.brake->stops_before(body.work)) return false;
+    group.count = static_cast<int>(std::min<std::int64_t>(lane_count_, trip.end - group.first));
+    if (!has_arrived) read_rows(body, row, pass);
+    if (trip.turn) routines_.fill(pass.scratch + *trip.turn, row);
+    const bool is_last = done + 1 == trip.passes;
+    has_arrived = !is_last && group.first + trip.sample_step + lane_count_ <= trip.end;
+    for (const Read& read : body.reads)
+      aim_tiles(read.array, batch.inputs[read.array], read.width, has_arrived ? 1 : 0);
+    for (const Write& write : body.writes)
+      aim_tiles(write.array, batch.outputs[write.array - batch.inputs.size()], write.sources.width, done > 0 ? -1 : 0);
+    if (prefetches_) aim_prefetches(pass, group.first + 2 * trip.sample_step, trip.end);
+    body.conveyed(pass.scratch, index_tables_, reinterpret_cast<const std::byte*>(constants_.data()));
+    if (is_last) break;
   }
+  write_rows(body, row, pass);
+  return true;
 }
 
 void LaneKernel::run(const Batch& batch, std::int64_t first, std::int64_t end, CacheLine* lines, Brake* brake) const {
@@ -174,7 +200,10 @@ void LaneKernel::run(const Batch& batch, std::int64_t first, std::int64_t end, C
             most_cached_samples_ && rows > *most_cached_samples_};
 
   std::memset(scratch + zero_offset_, 0, sizeof(CacheLine));
-  if (conveyed_ != nullptr && !pass.is_large && end - first >= 2 * lane_count_) return run_conveyed(pass, end);
+  if (top_.conveyed != nullptr && !pass.is_large && end - first >= std::int64_t{2} * lane_count_) {
+    const std::int64_t groups = (end - first + lane_count_ - 1) / lane_count_;
+    return (void)run_conveyed(top_, {.passes = groups, .end = end, .sample_step = lane_count_}, pass);
+  }
   for (Group& group = pass.group; group.first < end; group.first += lane_count_) {
     group.count = static_cast<int>(std::min<std::int64_t>(lane_count_, end - group.first));
     if (prefetches_) aim_prefetches(pass, group.first + lane_count_, end);

@@ -34,6 +34,7 @@ class LaneKernel {
  private:
   class Builder;
   struct Pass;
+  struct Trip;
 
   /// The turns whose outer products are added together. More would not stay in the first-level cache.
   static constexpr int kTurnsAtOnce = 17;
@@ -54,6 +55,7 @@ class LaneKernel {
     std::vector<Stage> stages;
     std::vector<Write> writes;
     std::int64_t work = 0;
+    SegmentFunction conveyed = nullptr;  ///< The form of conveyor.hpp, if it has one.
   };
   /// An outer product whose operands are put aside, so that several turns pass over the matrix at once.
   struct Deferred {
@@ -73,12 +75,13 @@ class LaneKernel {
   };
 
   std::size_t lines_at(const Sizes& sizes) const;
-  /// Both are false if the brake stopped them. `waiting` counts the turns whose outer products are put aside.
+  /// These are false if the brake stopped them. `waiting` counts the turns whose outer products are put aside.
   bool run_body(const Body& body, std::int64_t row, int waiting, const Pass& pass) const;
   bool run_repeat(const Repeat& repeat, const Pass& pass) const;
+  bool run_conveyed(const Body& body, const Trip& trip, Pass pass) const;
+
   void read_rows(const Body& body, std::int64_t row, const Pass& pass) const;
   void write_rows(const Body& body, std::int64_t row, const Pass& pass) const;
-  void run_conveyed(Pass& pass, std::int64_t end) const;
   RowAim& aim_of(int array, const Pass& pass) const;
   /// Tells the generated code where the rows are that it prefetches: this group's outputs, and the inputs of the one
   /// that starts at `coming`.
@@ -97,10 +100,9 @@ class LaneKernel {
   std::vector<LaneTable> tables_;
   Body top_;
   SegmentFunction straight_ = nullptr;
-  SegmentFunction conveyed_ = nullptr;  ///< The form of conveyor.hpp, if the kernel has it.
   bool prefetches_ = false;
   std::size_t aims_offset_ = 0;
-  std::size_t idle_row_offset_ = 0;  ///< The conveyor moves this row where it has no group to move.
+  std::size_t idle_row_offset_ = 0;  ///< The conveyor moves this row where it has no pass to move.
   std::size_t zero_offset_ = 0;
   std::size_t arena_offset_ = 0;
   std::size_t pairs_offset_ = 0;

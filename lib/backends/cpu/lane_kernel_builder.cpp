@@ -30,11 +30,6 @@ std::optional<std::int64_t> most_cached_samples(const ir::Schedule& schedule, La
   return longest >= kShortestStreamedRow ? std::optional(most_bytes / all) : std::nullopt;
 }
 
-std::size_t longest_row_bytes(const ir::Schedule& schedule, Lanes lanes) {
-  return static_cast<std::size_t>(std::ranges::max_element(schedule.arrays, {}, &ir::ScheduledArray::width)->width) *
-         lanes.value_bytes();
-}
-
 }  // namespace
 
 class LaneKernel::Builder {
@@ -60,6 +55,7 @@ class LaneKernel::Builder {
       } else if (const auto* repeat = at->as<ir::Repeat>()) {
         Repeat own{repeat->turns, repeat->backward, offset_of(repeat->guard), offset_of(repeat->turn)};
         own.body = build(repeat->body, repeat->guard != ir::kNoSlot ? repeat->guard : guard, &own.deferred);
+        own.body.conveyed = build_conveyed(repeat);
         built.stages.emplace_back().work = std::move(own);
         ++at;
       } else if (const auto* transfer = at->as<ir::Transfer>()) {
@@ -75,19 +71,23 @@ class LaneKernel::Builder {
     return built;
   }
 
-  /// Null where the target or the kernel does not suit.
-  SegmentFunction build_conveyed() {
+  /// For the repeat's body, or with no repeat for the top. Null where the target or the body does not suit.
+  SegmentFunction build_conveyed(const ir::Repeat* repeat) {
     const TileMoves* const moves = code_.tile_moves();
-    const ir::Listing* const task = moves != nullptr ? listing_to_convey(schedule_, moves->tile_width()) : nullptr;
-    if (task == nullptr) return nullptr;
-    const std::optional<ir::Listing> shared = with_shared_tests(*task);
-    const ir::Listing& listing = shared ? *shared : *task;
-    const std::vector<Stop> stops = plan_stops(schedule_, listing, map_, moves->tile_width());
+    if (moves == nullptr) return nullptr;
+    const std::vector<ConveyedTask> tasks = plan_conveyor(schedule_, repeat, map_, lanes_, moves->tile_width());
+    if (tasks.empty()) return nullptr;
     Prefetcher afresh(schedule_, lanes_, map_.aims, code_);
     const SegmentFunction function = code_.begin_function();
-    afresh.begin_listing(listing);
-    spill_slots = std::max(spill_slots, compile_listing(listing, map_, lanes_.registers, code_, afresh, stops));
+    for (const auto& [listing, stops] : tasks) {
+      afresh.begin_listing(listing);
+      spill_slots = std::max(spill_slots, compile_listing(listing, map_, lanes_.registers, code_, afresh, stops));
+    }
     code_.end_function();
+    for (const ConveyedTask& task : tasks) {
+      for (const Stop& stop : task.stops)
+        idle_row_values = std::max(idle_row_values, schedule_.arrays[stop.tile.array].width);
+    }
     return function;
   }
 
@@ -178,6 +178,7 @@ class LaneKernel::Builder {
  public:
   Prefetcher prefetcher;
   int spill_slots = 0;
+  int idle_row_values = 0;
   std::int64_t deferred_slots = 0;
 };
 
@@ -190,15 +191,16 @@ LaneKernel::LaneKernel(const Target& target, const ir::Schedule& schedule, Lanes
   const ScratchMap map = map_scratch(schedule, lanes);
   const std::size_t slot_bytes = lanes.slot_bytes();
   for (const ir::ScheduledTable& table : schedule.tables) tables_.emplace_back(table, lanes.dtype);
-  code_ = target.assemble(lanes, map.first_spill, most_instructions(schedule), [&](Assembler& assembler) {
+  const std::size_t room = most_instructions(schedule) + (lanes.single ? 0 : most_conveyed_instructions(schedule));
+  code_ = target.assemble(lanes, map.first_spill, room, [&](Assembler& assembler) {
     Builder builder(*this, schedule, map, assembler);
     top_ = builder.build(schedule.top);
-    conveyed_ = builder.build_conveyed();
+    top_.conveyed = builder.build_conveyed(nullptr);
     most_cached_samples_ = most_cached_samples(schedule, lanes, builder.prefetcher);
     prefetches_ = builder.prefetcher.is_active();
     idle_row_offset_ = (map.first_spill + builder.spill_slots) * slot_bytes;
-    pairs_offset_ =
-        idle_row_offset_ + (conveyed_ != nullptr ? lines_for(longest_row_bytes(schedule, lanes)) * kLineBytes : 0);
+    pairs_offset_ = idle_row_offset_ +
+                    lines_for(static_cast<std::size_t>(builder.idle_row_values) * lanes.value_bytes()) * kLineBytes;
     tables_offset_ = pairs_offset_ + builder.deferred_slots * slot_bytes;
   });
   index_tables_ = code_->tables().data();

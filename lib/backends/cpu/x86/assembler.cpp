@@ -38,8 +38,6 @@ constexpr std::uint8_t kLessThan = 0x11, kAtMost = 0x12, kEqualTo = 0x00, kUnequ
 
 /// An operation with a spill, two reloads, their table reads and a prefetch, at the longest encodings.
 constexpr std::size_t kMostBytesPerInstruction = 128;
-/// A tile with the spills before it.
-constexpr std::size_t kMostBytesForATile = 1024;
 
 Xbyak::RegExp in_zone(std::span<const Xbyak::Reg64> bases, int item, int item_bytes) {
   const int window = std::min<int>(item / kWindow, static_cast<int>(bases.size()) - 1);
@@ -51,10 +49,8 @@ int constant_bytes(Lanes lanes) { return has_avx512(lanes) ? lanes.value_bytes()
 
 }  // namespace
 
-// There is room for the code in both of its forms; see conveyor.hpp. Pages that it does not reach take no memory.
 X86Assembler::X86Assembler(Lanes lanes, int first_spill, std::size_t most_instructions)
-    : CodeGenerator(2 * most_instructions * kMostBytesPerInstruction + kMostTiles * kMostBytesForATile,
-                    Xbyak::DontSetProtectRWE),
+    : CodeGenerator(most_instructions * kMostBytesPerInstruction, Xbyak::DontSetProtectRWE),
       lanes_(lanes),
       avx512_(has_avx512(lanes)),
       first_spill_(first_spill) {
@@ -73,6 +69,7 @@ void X86Assembler::set_bases(std::span<const Xbyak::Reg64> bases, Xbyak::Reg64 s
 
 SegmentFunction X86Assembler::begin_function() {
   const auto entry = getCurr<SegmentFunction>();
+  if (tiles_) tiles_->forget_masks();
   for (const Xbyak::Reg64& reg : kCalleeSaved) push(reg);
   set_bases(kSpillBases, rdi, first_spill_, lanes_.slot_bytes());
   set_bases(kSlotBases, rdi, 0, lanes_.slot_bytes());

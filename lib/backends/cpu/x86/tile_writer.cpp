@@ -71,6 +71,9 @@ void X86TileWriter::move_rows(const RowTile& tile, int aims) {
   for (int k = 0; k < side_; ++k) {
     if (k > 0) code_.add(row_, stride_);
     tile.is_input ? load_rows(vectors_[k], low, high, values) : store_rows(vectors_[k], low, high, values);
+    if (tile.prefetched == 0) continue;
+    for (const Xbyak::RegExp& row : {low, high})
+      code_.prefetcht1(code_.ptr[row + std::ptrdiff_t{tile.prefetched} * lanes_.value_bytes()]);
   }
 }
 

@@ -22,6 +22,9 @@ class X86TileWriter final : public TileMoves {
   int first_borrowed_register() const override { return lanes_.registers - side_ - 1; }
   void move_tile(const RowTile& tile, int aims) override;
 
+  /// For the start of a function.
+  void forget_masks() { masks_ = {}; }
+
  private:
   static constexpr int kWordBytes = 4;
 
