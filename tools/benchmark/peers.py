@@ -35,7 +35,8 @@ def pip_install(venv: Path, *arguments: str) -> None:
 
 def build(compiler: str, arguments: list[str], reads: list[Path], stem: Path) -> Path:
     """The output's name holds a hash of all that makes it, so checkouts can share a folder."""
-    digest = hashlib.sha256(repr([first_line(compiler, "--version"), processor(), FLAGS]).encode())
+    flags = [*FLAGS, *(argument for argument in arguments if argument.startswith(("-f", "-m")))]
+    digest = hashlib.sha256(repr([first_line(compiler, "--version"), processor(), flags]).encode())
     for file in reads:
         digest.update(file.read_bytes())
     output = stem.with_name(f"{stem.stem}-{compiler}-{digest.hexdigest()[:12]}{stem.suffix}")
