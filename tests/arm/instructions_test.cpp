@@ -10,7 +10,6 @@
 #include "backends/cpu/executor.hpp"
 #include "backends/cpu/listing_compiler.hpp"
 #include "backends/cpu/pairing.hpp"
-#include "backends/cpu/shared_tests.hpp"
 #include "support/catch.hpp"
 
 namespace dynjit::testing {
@@ -28,8 +27,7 @@ double instructions_for_each_arithmetic_one(const ir::Schedule& schedule, cpu::L
   for_each_listing(schedule, [&](const ir::Listing& listing) {
     const std::size_t before = assembler.code_bytes();
     prefetcher.begin_listing(listing);
-    cpu::compile_listing(cpu::with_shared_tests(listing).value_or(listing), map, lanes.registers, assembler,
-                         prefetcher);
+    cpu::compile_listing(listing, map, lanes.registers, assembler, prefetcher);
     const double passes = std::max(listing.rows, 1);
     all += passes * static_cast<double>(assembler.code_bytes() - before) / kInstructionBytes;
     arithmetic += passes * static_cast<double>(std::ranges::count_if(listing.code, &ir::Instruction::is_arithmetic));
@@ -49,8 +47,8 @@ TEST_CASE("the first-order kernels have at most 1.8 instructions for each arithm
                                   "inverse_dynamics_gradient", "forward_dynamics_gradient"}) {
       for (const Dtype dtype : {Dtype::f32, Dtype::f64}) {
         const ir::Program program = Source(model, algorithm, dtype, {}).program(cpu::kTraceOptions);
-        const ir::Schedule schedule = ir::make_schedule(program, {.dtype = dtype});
         const cpu::Lanes lanes = cpu::host_target()->lanes(VectorUnit::neon, dtype);
+        const ir::Schedule schedule = cpu::schedule_for(program, lanes);
         std::vector ratios = {instructions_for_each_arithmetic_one<cpu::NeonAssembler>(schedule, lanes)};
         if (const auto paired = cpu::host_target()->paired_lanes(lanes); paired && cpu::might_gain_from_pairs(schedule))
           ratios.push_back(instructions_for_each_arithmetic_one<cpu::PairedAssembler>(schedule, *paired));

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "backends/cpu/listing_compiler.hpp"
-#include "backends/cpu/shared_tests.hpp"
 
 namespace dynjit::cpu {
 namespace {
@@ -45,19 +44,19 @@ bool outputs_wait(const ir::Schedule& schedule, const ir::Body& body, const ir::
 /// By slot, the places between which the tasks rely on what it holds. Places count on from one task to the next.
 struct Tenures {
   Tenures(const std::vector<ConveyedTask>& tasks, const ScratchMap& map) {
-    for (const ConveyedTask& task : tasks) end += task.listing.code.size();
+    for (const ConveyedTask& task : tasks) end += task.listing->code.size();
     first_store.assign(map.first_spill, end);
     past_last_use.assign(map.first_spill, 0);
     std::size_t place = 0;
     for (const ConveyedTask& task : tasks) {
-      for (const ir::Instruction& instruction : task.listing.code) {
+      for (const ir::Instruction& instruction : task.listing->code) {
         if (instruction.op == ir::Opcode::store) {
           std::size_t& first = first_store[map.slot_of(instruction.place)];
           first = std::min(first, place);
         }
         ++place;
         for (const ir::Value operand : instruction.operands()) {
-          const ir::Instruction& source = task.listing.code[operand.node()];
+          const ir::Instruction& source = task.listing->code[operand.node()];
           if (source.op == ir::Opcode::load) past_last_use[map.slot_of(source.place)] = place;
         }
       }
@@ -115,7 +114,7 @@ void hand_out(std::vector<Stop>& stops, std::vector<ConveyedTask>& tasks) {
   std::size_t start = 0;
   auto task = tasks.begin();
   for (Stop& stop : stops) {
-    while (stop.before > start + task->listing.code.size()) start += task++->listing.code.size();
+    while (stop.before > start + task->listing->code.size()) start += task++->listing->code.size();
     task->stops.push_back({stop.before - start, std::move(stop.tile)});
   }
 }
@@ -131,7 +130,7 @@ std::vector<ConveyedTask> plan_conveyor(const ir::Schedule& schedule, const ir::
     return {};
   std::vector<ConveyedTask> tasks;
   ir::for_each<ir::Phase>(body, [&](const ir::Phase& phase) {
-    for (const ir::Listing& listing : phase) tasks.push_back({with_shared_tests(listing).value_or(listing)});
+    for (const ir::Listing& listing : phase) tasks.push_back({&listing});
   });
 
   const Tenures tenures(tasks, map);

@@ -15,7 +15,7 @@ struct Stop {
 };
 
 struct ConveyedTask {
-  ir::Listing listing;
+  const ir::Listing* listing;
   std::vector<Stop> stops;  ///< In their order.
 };
 

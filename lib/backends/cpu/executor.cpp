@@ -6,8 +6,10 @@
 #include <utility>
 
 #include "backends/cpu/cores.hpp"
+#include "backends/cpu/interleaving.hpp"
 #include "backends/cpu/lane_kernel.hpp"
 #include "backends/cpu/pairing.hpp"
+#include "backends/cpu/shared_tests.hpp"
 #include "backends/cpu/work.hpp"
 #include "support/fail.hpp"
 #include "support/progress.hpp"
@@ -173,6 +175,15 @@ std::optional<std::string> why_unavailable(VectorUnit unit) {
   return "the cpu executor generates code only for x86-64 and 64-bit Arm; choose the cuda or the reference executor";
 }
 
+ir::Schedule schedule_for(const ir::Program& program, Lanes lanes) {
+  ir::Schedule schedule = ir::make_schedule(program, {.dtype = lanes.dtype});
+  for_each_listing(schedule, [&](ir::Listing& listing) {
+    if (std::optional<ir::Listing> shared = with_shared_tests(listing)) listing = std::move(*shared);
+  });
+  interleave(schedule, lanes.registers);
+  return schedule;
+}
+
 std::shared_ptr<Runner> prepare(Signature signature, const ir::Program& program, Executor executor) {
   if (const auto problem = why_unavailable(executor.vector_unit)) fail(Code::unavailable, "{}", *problem);
   const Target& target = *host_target();
@@ -180,7 +191,7 @@ std::shared_ptr<Runner> prepare(Signature signature, const ir::Program& program,
   const Lanes lanes = target.lanes(executor.vector_unit, signature.dtype);
   if (executor.threads == 0) executor.threads = usable_cores();
   executor.kind = ExecutorKind::cpu;
-  const ir::Schedule schedule = ir::make_schedule(program, {.dtype = signature.dtype});
+  const ir::Schedule schedule = schedule_for(program, lanes);
   return std::make_shared<CpuRunner>(std::move(signature), executor, target, lanes, schedule);
 }
 

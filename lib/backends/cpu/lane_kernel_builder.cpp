@@ -5,7 +5,6 @@
 
 #include "backends/cpu/lane_kernel.hpp"
 #include "backends/cpu/listing_compiler.hpp"
-#include "backends/cpu/shared_tests.hpp"
 #include "backends/cpu/work.hpp"
 
 namespace dynjit::cpu {
@@ -80,8 +79,8 @@ class LaneKernel::Builder {
     Prefetcher afresh(schedule_, lanes_, map_.aims, code_);
     const SegmentFunction function = code_.begin_function();
     for (const auto& [listing, stops] : tasks) {
-      afresh.begin_listing(listing);
-      spill_slots = std::max(spill_slots, compile_listing(listing, map_, lanes_.registers, code_, afresh, stops));
+      afresh.begin_listing(*listing);
+      spill_slots = std::max(spill_slots, compile_listing(*listing, map_, lanes_.registers, code_, afresh, stops));
     }
     code_.end_function();
     for (const ConveyedTask& task : tasks) {
@@ -152,9 +151,7 @@ class LaneKernel::Builder {
       throw_if_interrupted();
       prefetcher.begin_listing(listing);
       if (listing.is_loop()) code_.begin_loop(listing);
-      const std::optional<ir::Listing> shared = with_shared_tests(listing);
-      spill_slots =
-          std::max(spill_slots, compile_listing(shared ? *shared : listing, map_, lanes_.registers, code_, prefetcher));
+      spill_slots = std::max(spill_slots, compile_listing(listing, map_, lanes_.registers, code_, prefetcher));
       prefetcher.end_pass();
       if (listing.is_loop()) code_.end_loop(listing);
     }
