@@ -1,10 +1,11 @@
 // The ways in which rows reach the CPU's slots and leave them: within a kernel's own code, and past the caches.
-#include <cstring>
+#include <deque>
 #include <numeric>
 
 #include "backends/cpu/conveyor.hpp"
 #include "backends/cpu/lane_kernel.hpp"
 #include "ir/function.hpp"
+#include "support/fenced.hpp"
 
 namespace dynjit::testing {
 namespace {
@@ -42,19 +43,52 @@ Function following_rows(std::int64_t width) {
           }};
 }
 
-/// Whether a target with such tiles would move rows within the code of the kernel, or of its repeat.
-bool is_conveyed(ir::Program program) {
-  ir::optimise(program);
-  const ir::Schedule schedule = ir::make_schedule(program, {});
-  const ir::Repeat* repeat = nullptr;
-  ir::for_each<ir::Repeat>(schedule.top, [&](const ir::Repeat& found) { repeat = &found; });
-  const cpu::Lanes lanes{.dtype = Dtype::f64, .vector_bytes = 32};
-  return !cpu::plan_conveyor(schedule, repeat, cpu::map_scratch(schedule, lanes), lanes, 2).empty();
+/// Two scans that are linear, so that their reverse needs no tape. The second uses the number of its turn.
+ir::Program counting_turns(std::int64_t width, bool in_reverse) {
+  const auto body = [=](const Inputs<ir::Traced>& in) {
+    Outputs<ir::Traced> out(3);
+    std::vector<ir::Traced> state = in[0].values;
+    for (const bool counts : {false, true}) {
+      state = ir::scan<ir::Traced>(0, state, [&](const auto& now, std::vector<ir::Traced> next) {
+        const std::vector<ir::Traced> pushes = now.read(in[counts ? 2 : 1]);
+        const ir::Traced share = counts ? 0.125 * ir::Traced(ir::Recording::graph().turn()) : ir::Traced(0.5);
+        for (std::int64_t k = 0; k < width; ++k) next[k] = share * next[k] + 0.75 * pushes[k];
+        out[counts ? 1 : 0] = next;
+        return next;
+      });
+    }
+    out[2] = state;
+    return out;
+  };
+  const ArrayInfo one{"", {width}}, path{"", {kSteps, width}};
+  const std::vector inputs = {one, path, path}, outputs = {path, path, one};
+  const ir::Program program = ir::record(inputs, outputs, kUnrollLoops, body);
+  if (!in_reverse) return program;
+  return ir::differentiate(program, {ir::Derivative::Mode::reverse, ir::indices(3), ir::indices(3)}, kUnrollLoops);
 }
+
+/// The bodies that would move rows within their own code, on the target with the narrowest tiles.
+struct Conveyed {
+  explicit Conveyed(ir::Program program) {
+    ir::optimise(program);
+    const cpu::Lanes lanes{.dtype = Dtype::f64, .vector_bytes = 32};
+    const ir::Schedule schedule = cpu::schedule_for(program, lanes);
+    const auto count = [&](const ir::Repeat* repeat) {
+      if (cpu::plan_conveyor(schedule, repeat, cpu::map_scratch(schedule, lanes), lanes, 2).empty()) return;
+      ++bodies;
+      backward += repeat != nullptr && repeat->backward ? 1 : 0;
+      with_turn += repeat != nullptr && repeat->turn != ir::kNoSlot ? 1 : 0;
+    };
+    count(nullptr);
+    ir::for_each<ir::Repeat>(schedule.top, [&](const ir::Repeat& repeat) { count(&repeat); });
+  }
+
+  int bodies = 0, backward = 0, with_turn = 0;
+};
 
 void check_rows(const Function& function, std::span<const Extents> calls) {
   const ir::Program program = function.record(kUnrollLoops);
-  REQUIRE(is_conveyed(program));
+  REQUIRE(Conveyed(program).bodies == 1);
   for (const Dtype dtype : {Dtype::f32, Dtype::f64}) {
     for (const Executor executor : cpu_executors()) {
       const AnyKernel kernel = compile(program, dtype, executor);
@@ -81,6 +115,58 @@ TEST_CASE("rows of any width and stride reach their own samples and steps") {
   }
 }
 
+/// One sample runs on the one-lane code, which moves its rows with plain copies.
+template <class T>
+void check_between_fences(const AnyKernel& kernel, Extents extents, bool at_end) {
+  std::deque<Fenced<T>> inputs, outputs;
+  for (const ArrayInfo& array : kernel.inputs()) {
+    const Numbers numbers = noise(extents.batch * array.size(extents.steps), inputs.size());
+    std::ranges::copy(numbers, inputs.emplace_back(numbers.size(), at_end).values.begin());
+  }
+  for (const ArrayInfo& array : kernel.outputs())
+    outputs.emplace_back(extents.batch * array.size(extents.steps), at_end);
+  const auto results_in_calls_of = [&](std::int64_t count) {
+    for (const Fenced<T>& output : outputs) std::ranges::fill(output.values, NAN);
+    for (std::int64_t first = 0; first < extents.batch; first += count) {
+      const auto rows_of = [&](const Fenced<T>& array) {
+        return &array.values[first * array.values.size() / extents.batch];
+      };
+      std::vector<InputView> in;
+      std::vector<OutputView> out;
+      for (const Fenced<T>& input : inputs) in.emplace_back(rows_of(input));
+      for (const Fenced<T>& output : outputs) out.emplace_back(rows_of(output));
+      kernel.run(in, out, Extents{count, extents.steps});
+    }
+    std::vector<T> all;
+    for (const Fenced<T>& output : outputs) all.insert(all.end(), output.values.begin(), output.values.end());
+    return all;
+  };
+  const std::vector<T> at_once = results_in_calls_of(extents.batch);
+  CHECK((at_once == results_in_calls_of(1)));
+}
+
+TEST_CASE("nothing beside the arrays is touched, and a batch has the bits of its samples alone") {
+  for (const std::int64_t width : {1, 3, 4, 7, 9, 20}) {
+    const std::array programs = {mixing_rows(width).record(kUnrollLoops), counting_turns(width, false),
+                                 counting_turns(width, true)};
+    REQUIRE(Conveyed(programs[1]).bodies == 2);
+    REQUIRE(Conveyed(programs[1]).with_turn == 1);
+    REQUIRE(Conveyed(programs[2]).backward == 2);
+    for (const ir::Program& program : programs) {
+      for (const Executor executor : cpu_executors()) {
+        const AnyKernel f32 = compile(program, Dtype::f32, executor), f64 = compile(program, Dtype::f64, executor);
+        for (const std::int64_t batch : {5, 16, 48}) {
+          for (const bool at_end : {false, true}) {
+            CAPTURE(width, &program - programs.data(), executor.vector_unit, batch, at_end);
+            check_between_fences<float>(f32, {batch, 4}, at_end);
+            check_between_fences<double>(f64, {batch, 4}, at_end);
+          }
+        }
+      }
+    }
+  }
+}
+
 template <class T>
 void check_streaming(cpu::Lanes lanes, int width, int gap) {
   constexpr int kPerLine = cpu::kLineBytes / sizeof(T), kZero = 0;
@@ -92,18 +178,22 @@ void check_streaming(cpu::Lanes lanes, int width, int gap) {
   std::iota(values + count, values + (width + 1) * count, T{1});
 
   const cpu::Transposer transposer = cpu::host_target()->transposer(lanes);
+  const auto to_rows = transposer.stream_to_rows != nullptr ? transposer.stream_to_rows : transposer.to_rows;
   const cpu::Sources sources(slots, kZero, lanes);
   for (int lead = 0; lead < kPerLine; ++lead) {
     CAPTURE(lanes.vector_bytes, sizeof(T), width, gap, lead);
-    std::vector<T> got(3 * kPerLine + count * stride, -1), wanted = got;
-    const int first = kPerLine + lead;
+    // The rows end a few values before a fence, which also sets their place in a line.
+    const Fenced<T> got(kPerLine + count * stride - gap + lead, true);
+    std::ranges::fill(got.values, -1);
+    std::vector<T> wanted(got.values.size(), -1);
+    const int first = kPerLine;
     for (int lane = 0; lane < count; ++lane) {
       for (int k = 0; k < width; ++k) wanted[first + lane * stride + k] = values[slots[k] * count + lane];
     }
-    transposer.stream_to_rows(scratch.front().bytes, sources, reinterpret_cast<std::byte*>(&got[first]),
-                              stride * sizeof(T), count);
-    transposer.end_streaming();
-    CHECK((got == wanted));
+    to_rows(scratch.front().bytes, sources, reinterpret_cast<std::byte*>(&got.values[first]), stride * sizeof(T),
+            count);
+    if (transposer.end_streaming != nullptr) transposer.end_streaming();
+    CHECK(std::ranges::equal(got.values, wanted));
   }
 }
 

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "backends/cpu/listing_compiler.hpp"
-
 namespace dynjit::cpu {
 namespace {
 
@@ -98,25 +96,27 @@ void add_prefetches(std::vector<RowTile>& tiles, int width, int value_bytes, boo
     tiles[k].prefetched = backward ? -ahead : ahead;
 }
 
-/// Each stop comes with a distance from one end of the body that it must not exceed. This moves them toward that end
-/// until they are `gap` apart, or as far apart as those limits allow.
-void spread_out(std::vector<Stop>& stops, double gap) {
-  std::ranges::stable_sort(stops, {}, &Stop::before);
-  for (std::size_t k = stops.size(); k-- > 0;) {
+/// A tile, and how far from its end of the body it moves: an output from the start, and an input from the end.
+struct Depth {
+  std::size_t instructions;
+  RowTile tile;
+};
+
+/// Starts from the most that each tile allows, and leaves them `gap` apart, or as far apart as those limits let them.
+void spread_out(std::vector<Depth>& depths, double gap) {
+  std::ranges::stable_sort(depths, {}, &Depth::instructions);
+  for (std::size_t k = depths.size(); k-- > 0;) {
     const double gaps = static_cast<double>(k) + 0.5;
-    gap = std::min(gap, static_cast<double>(stops[k].before) / gaps);
-    stops[k].before = static_cast<std::size_t>(gap * gaps);
+    gap = std::min(gap, static_cast<double>(depths[k].instructions) / gaps);
+    depths[k].instructions = static_cast<std::size_t>(gap * gaps);
   }
 }
 
-/// Gives each task the stops that lie in it, with places counted from its own start.
-void hand_out(std::vector<Stop>& stops, std::vector<ConveyedTask>& tasks) {
-  std::size_t start = 0;
+/// Adds a stop to the task in which that place lies.
+void add_stop(std::size_t place, RowTile tile, std::vector<ConveyedTask>& tasks) {
   auto task = tasks.begin();
-  for (Stop& stop : stops) {
-    while (stop.before > start + task->listing->code.size()) start += task++->listing->code.size();
-    task->stops.push_back({stop.before - start, std::move(stop.tile)});
-  }
+  for (; place > task->listing->code.size(); ++task) place -= task->listing->code.size();
+  task->stops.push_back({place, std::move(tile)});
 }
 
 }  // namespace
@@ -134,30 +134,35 @@ std::vector<ConveyedTask> plan_conveyor(const ir::Schedule& schedule, const ir::
   });
 
   const Tenures tenures(tasks, map);
-  const auto stops_of = [&](const std::vector<int>& arrays, bool are_inputs) {
-    std::vector<Stop> stops;
+  const auto deepest_of = [&](const std::vector<int>& arrays, bool are_inputs) {
+    std::vector<Depth> depths;
     for (const int array : arrays) {
       std::vector<RowTile> tiles = tiles_of(array, are_inputs, map.slots_of(schedule, array), tile_width);
       if (repeat != nullptr) add_prefetches(tiles, schedule.arrays[array].width, lanes.value_bytes(), repeat->backward);
-      for (RowTile& tile : tiles) stops.push_back({tenures.room_for(tile), std::move(tile)});
+      for (RowTile& tile : tiles) depths.push_back({tenures.room_for(tile), std::move(tile)});
     }
-    return stops;
+    return depths;
   };
-  std::vector<Stop> stops = stops_of(body.writes, false), arriving = stops_of(body.reads, true);
-  const double gap = static_cast<double>(tenures.end) / static_cast<double>(stops.size() + arriving.size());
-  spread_out(stops, gap);
+  std::vector<Depth> leaving = deepest_of(body.writes, false), arriving = deepest_of(body.reads, true);
+  const double gap = static_cast<double>(tenures.end) / static_cast<double>(leaving.size() + arriving.size());
+  spread_out(leaving, gap);
   spread_out(arriving, gap);
-  for (auto stop = arriving.rbegin(); stop != arriving.rend(); ++stop)
-    stops.push_back({tenures.end - stop->before, std::move(stop->tile)});
-  hand_out(stops, tasks);
+  std::ranges::reverse(arriving);
+  for (auto& [depth, tile] : leaving) add_stop(depth, std::move(tile), tasks);
+  for (auto& [depth, tile] : arriving) add_stop(tenures.end - depth, std::move(tile), tasks);
   return tasks;
 }
 
 std::size_t most_conveyed_instructions(const ir::Schedule& schedule) {
+  constexpr int kWidestTile = 8;
   constexpr std::size_t kForATile = 10;  // It takes no more bytes than so many at their longest.
-  std::size_t count = most_instructions(schedule);
+  std::size_t count = 0;
   for_each_body(schedule, [&](const ir::Body& body) {
-    if (!body.reads.empty() || !body.writes.empty()) count += kMostTiles * kForATile;
+    if (!has_only_tasks(body) || !would_gain(schedule, body, kWidestTile)) return;
+    count += kMostTiles * kForATile;
+    ir::for_each<ir::Phase>(body, [&](const ir::Phase& phase) {
+      for (const ir::Listing& listing : phase) count += listing.code.size() + 1;
+    });
   });
   return count;
 }

@@ -97,7 +97,7 @@ class CpuRunner : public Runner {
     memory = std::move(taken);
   }
 
-  /// It does not depend on the trial of pairs, since a caller may keep the size for another process.
+  /// It does not depend on which lanes win their trial, since a caller may keep the size for another process.
   std::size_t lines_for_groups(const Sizes& sizes) const {
     return std::max(wide_.scratch_lines(sizes), pairs_.kernel ? pairs_.kernel->scratch_lines(sizes) : 0);
   }
@@ -141,8 +141,8 @@ class CpuRunner : public Runner {
     const std::int64_t all = groups(batch.sizes), lanes = wide_.lanes();
     // Within a chunk, moving rows overlaps with arithmetic. So it holds several groups where those are quick.
     constexpr double kLeastWorkInAChunk = 16'000;
-    const auto least = static_cast<std::int64_t>(std::ceil(kLeastWorkInAChunk / work_.at(batch.sizes)));
-    const std::int64_t together = pairs_.is_quicker && all >= std::int64_t{4} * threads ? 2 : 1;
+    const auto fewest_groups = static_cast<std::int64_t>(std::ceil(kLeastWorkInAChunk / work_.at(batch.sizes)));
+    const bool takes_even_chunks = pairs_.is_quicker && all >= std::int64_t{4} * threads;
     std::atomic<std::int64_t> next = 0;
     std::atomic<bool> stopped = false;
     ProgressCounter progress(signature().name(), all);
@@ -150,8 +150,8 @@ class CpuRunner : public Runner {
       const DenormalsFlushed mode(target_);
       Brake brake(stopped, mode);
       while (!stopped) {
-        const std::int64_t share = std::max<std::int64_t>((all - next) / (threads * kChunksPerThread), least);
-        const std::int64_t chunk = share + share % together;
+        const std::int64_t share = std::max<std::int64_t>((all - next) / (threads * kChunksPerThread), fewest_groups);
+        const std::int64_t chunk = takes_even_chunks ? share + share % 2 : share;
         const std::int64_t first = next.fetch_add(chunk);
         if (first >= all) return;
         compute(batch, first * lanes, std::min((first + chunk) * lanes, batch.sizes.batch), memory + thread * lines,

@@ -76,11 +76,12 @@ class LaneKernel::Builder {
     if (moves == nullptr) return nullptr;
     const std::vector<ConveyedTask> tasks = plan_conveyor(schedule_, repeat, map_, lanes_, moves->tile_width());
     if (tasks.empty()) return nullptr;
-    Prefetcher afresh(schedule_, lanes_, map_.aims, code_);
+    Prefetcher own_prefetcher(schedule_, lanes_, map_.aims, code_);
     const SegmentFunction function = code_.begin_function();
     for (const auto& [listing, stops] : tasks) {
-      afresh.begin_listing(*listing);
-      spill_slots = std::max(spill_slots, compile_listing(*listing, map_, lanes_.registers, code_, afresh, stops));
+      own_prefetcher.begin_listing(*listing);
+      spill_slots =
+          std::max(spill_slots, compile_listing(*listing, map_, lanes_.registers, code_, own_prefetcher, stops));
     }
     code_.end_function();
     for (const ConveyedTask& task : tasks) {
@@ -193,7 +194,8 @@ LaneKernel::LaneKernel(const Target& target, const ir::Schedule& schedule, Lanes
     Builder builder(*this, schedule, map, assembler);
     top_ = builder.build(schedule.top);
     top_.conveyed = builder.build_conveyed(nullptr);
-    most_cached_samples_ = most_cached_samples(schedule, lanes, builder.prefetcher);
+    if (transposer_.stream_to_rows != nullptr)
+      most_cached_samples_ = most_cached_samples(schedule, lanes, builder.prefetcher);
     prefetches_ = builder.prefetcher.is_active();
     idle_row_offset_ = (map.first_spill + builder.spill_slots) * slot_bytes;
     pairs_offset_ = idle_row_offset_ +

@@ -34,7 +34,7 @@ struct Transposer {
   ToSlots to_slots = nullptr;
   ToRows to_rows = nullptr;
   /// Writes past the caches, which spares reading the rows in first. For long rows of an output too big to stay there.
-  /// The group must be whole, and its values aligned.
+  /// The group must be whole, and its values aligned. Null where the processor has no such stores.
   ToRows stream_to_rows = nullptr;
   /// Another thread sees streamed rows only after this.
   void (*end_streaming)() = nullptr;

@@ -128,13 +128,12 @@ template <class Isa>
 Transposer transposer_for() {
   using T = typename Isa::Value;
   if constexpr (Isa::kLanes == 1) {
-    return {one_row_to_slots<T>, slots_to_one_row<T>, slots_to_one_row<T>, [] {}};
+    return {one_row_to_slots<T>, slots_to_one_row<T>};
   } else if constexpr (requires { typename Isa::Part; }) {
-    const Transposer::ToRows to_rows = Isa::template entry<paired_slots_to_rows<typename Isa::Part>>;
-    return {Isa::template entry<rows_to_paired_slots<typename Isa::Part>>, to_rows, to_rows, [] {}};
+    using Part = typename Isa::Part;
+    return {Isa::template entry<rows_to_paired_slots<Part>>, Isa::template entry<paired_slots_to_rows<Part>>};
   } else if constexpr (!requires { Isa::end_streaming(); }) {
-    const Transposer::ToRows to_rows = Isa::template entry<slots_to_rows<Isa>>;
-    return {Isa::template entry<rows_to_slots<Isa>>, to_rows, to_rows, [] {}};
+    return {Isa::template entry<rows_to_slots<Isa>>, Isa::template entry<slots_to_rows<Isa>>};
   } else {
     return {Isa::template entry<rows_to_slots<Isa>>, Isa::template entry<slots_to_rows<Isa>>,
             Isa::template entry<stream_slots_to_rows<Isa>>, Isa::end_streaming};

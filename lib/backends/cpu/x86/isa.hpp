@@ -71,7 +71,9 @@ struct Avx512 : Unit<T, kAvx512Bytes>, AnyX86 {
   }
   DYNJIT_AVX512 static void store_part(std::byte* to, const void* vector, int values) {
     if (values * sizeof(T) > 32) return _mm512_mask_storeu_ps(to, mask(values), _mm512_load_ps(vector));
-    _mm256_mask_storeu_ps(to, mask(values), _mm256_load_ps(static_cast<const float*>(vector)));
+    __m256 half = _mm256_load_ps(static_cast<const float*>(vector));
+    asm("" : "+v"(half));  // Or g++ stores with a masked extract, which faults on the lanes that it leaves out.
+    _mm256_mask_storeu_ps(to, mask(values), half);
   }
 
   struct Splice {
