@@ -6,7 +6,7 @@ namespace dynjit::ir {
 namespace {
 
 /// Traces the body of the scan that has just been opened, and closes it.
-void trace_turn(const Variables& state, const std::function<void(Traced)>& body) {
+void trace_turn(const Variables& state, FunctionRef<void(Traced)> body) {
   Graph& graph = Recording::graph();
   std::vector<Value> carries = state.get();
   for (Value& carry : carries) carry = graph.carry(carry);
@@ -42,19 +42,18 @@ void Variables::set(std::span<const Value> values) const {
   }
 }
 
-void repeat(Count turns, const Variables& state, const std::function<void(Traced)>& body) {
+void repeat(Count turns, const Variables& state, FunctionRef<void(Traced)> body) {
   if (turns == 1) return body(0);
   Recording::graph().open_scan(turns);
   trace_turn(state, body);
 }
 
-void repeat_while(Condition go, Count most_turns, const Variables& state,
-                  const std::function<Condition(Traced)>& body) {
+void repeat_while(Condition go, Count most_turns, const Variables& state, FunctionRef<Condition(Traced)> body) {
   Recording::graph().open_scan(most_turns, /*backward=*/false, /*guarded=*/true);
   trace_turn(Variables::of(go, state), [&](Traced turn) { go = body(turn); });
 }
 
-void repeat(Traced turns, Count most_turns, const Variables& state, const std::function<void(Traced)>& body) {
+void repeat(Traced turns, Count most_turns, const Variables& state, FunctionRef<void(Traced)> body) {
   repeat_while(Traced(0) < turns, most_turns, state, [&](Traced turn) {
     body(turn);
     return turn + 1 < turns;

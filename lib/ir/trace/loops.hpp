@@ -39,16 +39,16 @@ class Variables {
 };
 
 /// Runs `body(turn)` that many times. It may change only `state`.
-void repeat(Count turns, const Variables& state, const std::function<void(Traced)>& body);
+void repeat(Count turns, const Variables& state, FunctionRef<void(Traced)> body);
 
 /// The same while `go` holds, and then while what the body returns does. A NaN ends the loop.
-void repeat_while(Condition go, Count most_turns, const Variables& state, const std::function<Condition(Traced)>& body);
+void repeat_while(Condition go, Count most_turns, const Variables& state, FunctionRef<Condition(Traced)> body);
 
 /// The same for a number of turns that differs between samples.
-void repeat(Traced turns, Count most_turns, const Variables& state, const std::function<void(Traced)>& body);
+void repeat(Traced turns, Count most_turns, const Variables& state, FunctionRef<void(Traced)> body);
 
 /// Runs `body` only in the samples in which the condition holds, and not at all if there are none.
-inline void run_if(Condition condition, const Variables& state, const std::function<void()>& body) {
+inline void run_if(Condition condition, const Variables& state, FunctionRef<void()> body) {
   repeat_while(condition, 1, state, [&](Traced) {
     body();
     return Condition{kZero};

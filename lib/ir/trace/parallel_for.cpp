@@ -23,7 +23,7 @@ void set(std::span<std::byte> record, std::size_t index, Value value) {
 
 }  // namespace
 
-void read_operands(std::span<std::byte> record, const std::function<std::span<std::byte>(int)>& row) {
+void read_operands(std::span<std::byte> record, FunctionRef<std::span<std::byte>(int)> row) {
   Graph& graph = Recording::graph();
   const int rows = graph.regions[graph.open_region()].rows;
   std::vector<std::vector<Value>> columns(count_of(record), std::vector<Value>(rows));
@@ -36,7 +36,7 @@ void read_operands(std::span<std::byte> record, const std::function<std::span<st
   for (std::size_t c = 0; c < columns.size(); ++c) set(record, c, graph.operand(std::move(columns[c]), first_column));
 }
 
-bool trace_loop(int rows, const std::function<std::span<std::byte>()>& body) {
+bool trace_loop(int rows, FunctionRef<std::span<std::byte>()> body) {
   Graph& graph = Recording::graph();
   if (rows < 2 || graph.is_parallel(graph.open_region()) || graph.options.unroll_limit >= Graph::kMaxNodes)
     return false;

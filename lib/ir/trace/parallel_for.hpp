@@ -2,11 +2,11 @@
 #pragma once
 
 #include <cstring>
-#include <functional>
 #include <numeric>
 #include <vector>
 
 #include "ir/trace/traced.hpp"
+#include "support/function_ref.hpp"
 
 namespace dynjit::ir {
 
@@ -21,10 +21,10 @@ auto bytes_of(Record& record) {
 }
 
 /// Makes the record the operands of the open loop; `row` gives the bytes that each iteration is to see in it.
-void read_operands(std::span<std::byte> record, const std::function<std::span<std::byte>(int)>& row);
+void read_operands(std::span<std::byte> record, FunctionRef<std::span<std::byte>(int)> row);
 
 /// Traces a loop's body, which returns the bytes of its result. False where the loop is better unrolled.
-bool trace_loop(int rows, const std::function<std::span<std::byte>()>& body);
+bool trace_loop(int rows, FunctionRef<std::span<std::byte>()> body);
 
 /// Turns the record that the body of the latest loop returned into that of one row.
 void read_results(int row, std::span<std::byte> record);
