@@ -1,8 +1,6 @@
 // Checks a call's arrays, the same way for every executor.
 #include "dynjit/kernel.hpp"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <limits>
 
@@ -309,7 +307,7 @@ std::vector<std::string> AnyKernel::size_names() const { return names_of_sizes(r
 void AnyKernel::prepare(const std::vector<std::int64_t>& batches) const {
   if (std::ranges::any_of(batches, [](std::int64_t batch) { return batch < 1; })) {
     fail(Code::invalid_argument, "{}: the batches to prepare for are [{}]; give sizes from 1 up, or none", algorithm(),
-         fmt::join(batches, ", "));
+         joined(batches));
   }
   runner_->prepare(batches.empty() ? std::vector{kLargestExtent} : batches);
 }

@@ -5,6 +5,7 @@
 
 #include "control/problem.hpp"
 #include "support/fail.hpp"
+#include "support/names.hpp"
 
 namespace dynjit {
 namespace control {
@@ -24,7 +25,7 @@ void check_options(const MppiOptions& options) {
   const auto is_deviation = [](double value) { return value >= 0 && std::isfinite(value); };
   if (options.noise.empty() || !std::ranges::all_of(options.noise, is_deviation)) {
     fail(Code::invalid_argument, "mppi: noise is [{}]; give finite standard deviations from 0 up",
-         fmt::join(options.noise, ", "));
+         joined(options.noise));
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include "ir/trace/record.hpp"
 #include "support/fail.hpp"
+#include "support/names.hpp"
 
 namespace dynjit {
 namespace {
@@ -32,7 +33,7 @@ std::int64_t values_in(std::span<const std::int64_t> shape) {
   std::int64_t values = 1;
   for (const std::int64_t extent : shape) {
     if (__builtin_mul_overflow(values, extent < 0 ? 1 : extent, &values))
-      fail(Code::limit_exceeded, "the shape ({}) has too many values", fmt::join(shape, ", "));
+      fail(Code::limit_exceeded, "the shape ({}) has too many values", joined(shape));
   }
   return values;
 }

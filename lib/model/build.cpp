@@ -181,8 +181,9 @@ void add_extra_frames(Tree& tree, const std::vector<ExtraFrame>& extras) {
     }
     const auto is_usable = [](double value) { return std::abs(value) <= kMaxMagnitude; };
     if (!std::ranges::all_of(extra.xyz, is_usable) || !std::ranges::all_of(extra.rpy, is_usable)) {
-      fail(Code::invalid_argument, "extra_frames: {} has xyz {} and rpy {}. Give finite numbers, in metres and radians",
-           in_quotes(extra.name), extra.xyz, extra.rpy);
+      fail(Code::invalid_argument,
+           "extra_frames: {} has xyz [{}] and rpy [{}]. Give finite numbers, in metres and radians",
+           in_quotes(extra.name), joined(extra.xyz), joined(extra.rpy));
     }
     const Frame link = tree.frames[index_of("link", extra.link, names)];
     tree.frames.push_back(

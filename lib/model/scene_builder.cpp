@@ -17,7 +17,7 @@ void check_simulation_options(const ModelOptions& options) {
     fail(Code::invalid_argument, "timestep is {}. Give a finite time above 0, in seconds", *options.timestep);
   const auto is_gain = [](double gain) { return gain >= 0 && gain <= kMaxMagnitude; };
   if (!options.servo.empty() && (options.servo.size() != 2 || !std::ranges::all_of(options.servo, is_gain)))
-    fail(Code::invalid_argument, "servo is {}. Give two finite gains from 0 up: kp, then kd", options.servo);
+    fail(Code::invalid_argument, "servo is [{}]. Give two finite gains from 0 up: kp, then kd", joined(options.servo));
 }
 
 /// Some files write a huge number for no limit, and f32 could not compute with it.

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>  // fmt::join, from fmt 11 on.
 
 #include "dynjit/error.hpp"
 

@@ -29,7 +29,8 @@ spdlog::logger& logger() {
       const char* chosen = std::getenv("DYNJIT_LOG");
       if (chosen != nullptr && *chosen != '\0') made->set_level(to_spdlog(parse<LogLevel>(chosen)));
     } catch (const Error& error) {
-      made->warn("DYNJIT_LOG: {}", error.what());
+      // Formatting through spdlog would compile most of fmt into this file.
+      made->log(spdlog::level::warn, spdlog::string_view_t(fmt::format("DYNJIT_LOG: {}", error.what())));
     }
     return made;
   }();

@@ -43,12 +43,6 @@ std::string in_quotes(std::string_view text) {
   return "'" + printable(text.substr(0, shown)) + (shown < text.size() ? "...'" : "'");
 }
 
-std::string joined(std::span<const std::string> names, std::string_view separator) {
-  std::string result;
-  for (const std::string& name : names) result.append(&name == names.data() ? "" : separator).append(name);
-  return result;
-}
-
 int index_of(std::string_view what, std::string_view name, std::span<const std::string> known) {
   if (const auto found = std::find(known.begin(), known.end(), name); found != known.end()) {
     return static_cast<int>(found - known.begin());

@@ -1,6 +1,7 @@
 // Mass matrices that are singular, and those that are too nearly so for f32.
 #include "refusal.hpp"
 #include "support/fail.hpp"
+#include "support/names.hpp"
 #include "support/random_robot.hpp"
 #include "support/uniform.hpp"
 
@@ -19,7 +20,7 @@ class Graft {
   }
 
   int below(int count) { return static_cast<int>(uniform_(0, count)); }
-  std::string vector(double size) { return fmt::format("{}", fmt::join(uniform_(3, -size, size), " ")); }
+  std::string vector(double size) { return dynjit::joined(uniform_(3, -size, size), " "); }
   std::string any_origin() {
     const std::string position = vector(length_);
     return fmt::format("<origin xyz='{}' rpy='{}'/>", position, vector(3));

@@ -1,5 +1,3 @@
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <map>
 
@@ -134,7 +132,7 @@ class InputBinder {
     };
     const bool is_one_row = spells(shape, sample_shape(info, with(1, extent(0))));
     if (!is_one_row && (info.shared || !spells(shape, batched_shape(info, with(extent(0), extent(1)))))) {
-      refuse(info, shape.empty() ? "is one number" : fmt::format("has shape [{}]", fmt::join(shape, ", ")));
+      refuse(info, shape.empty() ? "is one number" : fmt::format("has shape [{}]", joined(shape)));
     }
     if (!is_one_row && batch_source_.empty()) {
       batch_source_ = info.name;
@@ -159,7 +157,7 @@ class InputBinder {
       known.push_back(
           fmt::format("'{}' makes {} = {}", size_sources_.at(size), size_names_.at(size), sizes_.named.at(size)));
     }
-    refuse(info, fmt::format("has shape [{}], but {}", fmt::join(array.shape, ", "), joined(known, " and ")));
+    refuse(info, fmt::format("has shape [{}], but {}", joined(array.shape), joined(known, " and ")));
   }
 
   [[noreturn]] void refuse(const ArrayInfo& info, const std::string& fault) const {

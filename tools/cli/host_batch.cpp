@@ -1,6 +1,5 @@
 #include "host_batch.hpp"
 
-#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -30,7 +29,7 @@ void require_room(const AnyKernel& kernel, const Sizes& sizes, const std::vector
     total += bytes;
     if (bytes <= largest) return;
     largest = bytes;
-    culprit = fmt::format("{} [{}]", info.name, fmt::join(shape, ", "));
+    culprit = fmt::format("{} [{}]", info.name, joined(shape));
   };
   for (const ArrayInfo& info : kernel.outputs()) count(info, batched_shape(info, sizes));
   for (std::size_t i = 0; i < shared.size(); ++i) {
@@ -71,7 +70,7 @@ HostArray::HostArray(const ArrayInfo& info, Dtype dtype, const Sizes& sizes, boo
   memory_.reset(std::aligned_alloc(kCacheLine, (bytes() / kCacheLine + 1) * kCacheLine));
   if (!memory_) {
     fail(Code::out_of_memory, "cannot allocate {} for {} [{}]; use a smaller batch",
-         in_binary_units(static_cast<double>(bytes())), name_, fmt::join(shape_, ", "));
+         in_binary_units(static_cast<double>(bytes())), name_, joined(shape_));
   }
 }
 

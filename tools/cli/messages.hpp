@@ -2,7 +2,6 @@
 #pragma once
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <string>
 #include <string_view>
@@ -19,8 +18,12 @@ template <class... Args>
   throw Error(code, fmt::format(format, std::forward<Args>(args)...));
 }
 
-inline std::string joined(const std::vector<std::string>& parts, std::string_view separator = ", ") {
-  return fmt::format("{}", fmt::join(parts, separator));
+/// Unlike `fmt::join`, this leaves the formatting of numbers to fmt's compiled library.
+template <class Part = std::string>
+std::string joined(const std::vector<Part>& parts, std::string_view separator = ", ") {
+  std::string text;
+  for (const Part& part : parts) text += fmt::format("{}{}", &part == parts.data() ? "" : separator, part);
+  return text;
 }
 
 /// `printable`, but with its line breaks kept.

@@ -132,10 +132,9 @@ class Printer {
   void print_table(int depth, TableId id) {
     const Table& held = graph_.tables[id];
     if (held.kind == Table::Kind::input) return;
-    const std::string contents = held.kind == Table::Kind::constant
-                                     ? fmt::format(" of [{}]", fmt::join(held.numbers, ", "))
-                                 : held.accumulates ? " of zeros, to which writes add"
-                                                    : "";
+    const std::string contents = held.kind == Table::Kind::constant ? fmt::format(" of [{}]", joined(held.numbers))
+                                 : held.accumulates                 ? " of zeros, to which writes add"
+                                                                    : "";
     line(depth, "{} = table[{} x {}]{}", table(id), count(held.rows), held.width, contents);
   }
 

@@ -64,13 +64,13 @@ void read_with_urdfdom(UrdfFile& robot, const Report& report) {
   if (!model) report.raise(Code::internal, {}, "urdfdom refused a file that passed every check. Please report this");
 
   for (int l = 0; l < std::ssize(robot.links); ++l) {
-    if (const auto& I = model->links_.at(fmt::to_string(l))->inertial) {
+    if (const auto& I = model->links_.at(std::to_string(l))->inertial) {
       robot.links[l].inertia =
           expressed_in(placement_of(I->origin), {I->mass, 0, 0, 0, I->ixx, I->ixy, I->iyy, I->ixz, I->iyz, I->izz});
     }
   }
   for (int j = 0; j < std::ssize(robot.joints); ++j) {
-    const urdf::Joint& parsed = *model->joints_.at(fmt::to_string(j));
+    const urdf::Joint& parsed = *model->joints_.at(std::to_string(j));
     UrdfJoint& joint = robot.joints[j];
     joint.origin = placement_of(parsed.parent_to_joint_origin_transform);
     if (joint.traits().has_axis) joint.axis = unit_vector(point_of(parsed.axis));

@@ -1,9 +1,8 @@
-#include <fmt/ranges.h>
-
 #include <algorithm>
 
 #include "backends/cuda/codegen/generate.hpp"
 #include "backends/cuda/codegen/statements.hpp"
+#include "support/names.hpp"
 
 namespace dynjit::cuda {
 namespace {
@@ -76,7 +75,7 @@ class FunctionWriter {
     if (has_tape(schedule.scratch)) words.emplace_back("real* tape");
     for (int k = 0; k < function_.signature.size_count(); ++k)
       words.push_back("long long " + count_text(named_size(k)));
-    return fmt::format("{}", fmt::join(words, ", "));
+    return joined(words);
   }
 
   std::string row_of(const ir::Schedule& schedule, int array) const {

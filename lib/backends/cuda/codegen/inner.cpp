@@ -1,7 +1,5 @@
 #include "backends/cuda/codegen/inner.hpp"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -9,6 +7,7 @@
 
 #include "ir/trace/random.hpp"
 #include "support/fail.hpp"
+#include "support/names.hpp"
 
 namespace dynjit::cuda {
 namespace {
@@ -51,7 +50,7 @@ class InnerWriter {
       const std::vector<int>& column = listing_.columns[c];
       if (is_affine(column)) continue;
       text_.line("{} {} {}_c{}[] = {{{}}};", table, fits_short(column) ? "short" : "int", name_, c,
-                 fmt::join(column, ","));
+                 joined(column, ","));
     }
     if (listing_.numbers.empty()) return;
     text_.line("{} real {}_numbers[][{}] = {{", table, name_, listing_.numbers.size());
@@ -59,7 +58,7 @@ class InnerWriter {
       std::vector<std::string> literals;
       literals.reserve(listing_.numbers.size());
       for (const std::vector<double>& by_row : listing_.numbers) literals.push_back(literal(by_row[row], style_.dtype));
-      text_.line("{{{}}},", fmt::join(literals, ", "));
+      text_.line("{{{}}},", joined(literals));
     }
     text_.line("}};");
   }

@@ -1,11 +1,10 @@
 #include "backends/cuda/codegen/statements.hpp"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 
 #include "backends/cuda/architecture.hpp"
 #include "backends/cuda/codegen/slot_flow.hpp"
+#include "support/names.hpp"
 
 namespace dynjit::cuda {
 
@@ -62,7 +61,7 @@ void write_constant_tables(Text& text, const std::string& name, const ir::Schedu
     if (numbers.empty()) continue;
     std::vector<std::string> literals(numbers.size());
     for (std::size_t i = 0; i < numbers.size(); ++i) literals[i] = literal(numbers[i], dtype);
-    text.line("static __device__ const real {}_table{}[] = {{{}}};", name, id, fmt::join(literals, ","));
+    text.line("static __device__ const real {}_table{}[] = {{{}}};", name, id, joined(literals, ","));
   }
 }
 
@@ -138,7 +137,7 @@ void StatementWriter::write_repeat_that_works_ahead(const ir::Repeat& repeat) {
 
   text_.line("{{");
   if (!ahead.needed.empty()) {
-    text_.line("static const int invariants[] = {{{}}};", fmt::join(ahead.needed, ","));
+    text_.line("static const int invariants[] = {{{}}};", joined(ahead.needed, ","));
     text_.line("hand_ahead(worker, invariants, arena, ahead);");
     barrier();
   }
@@ -150,7 +149,7 @@ void StatementWriter::write_repeat_that_works_ahead(const ir::Repeat& repeat) {
     text_.line("for (long long pass = base; pass < {} && pass < base + kRowsPerWarp; ++pass) {{", turns);
     text_.line("const long long step = {};", step_in(repeat, "pass"));
     if (!results.empty()) {
-      text_.line("static const int results[] = {{{}}};", fmt::join(results, ","));
+      text_.line("static const int results[] = {{{}}};", joined(results, ","));
       text_.line("take_from_ahead(share, results, arena, ahead, pass - base);");
     }
     begin_turn(repeat);

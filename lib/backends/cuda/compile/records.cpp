@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "backends/cuda/compile/layout.hpp"
+#include "support/names.hpp"
 
 namespace dynjit::cuda {
 namespace {
@@ -109,7 +110,7 @@ Layout layout_from(const json& layout) {
 
 json arrays_json(const std::vector<ArrayInfo>& arrays) {
   json list = json::array();
-  for (const ArrayInfo& array : arrays) list.push_back(fmt::format("{}[{}]", array.name, fmt::join(array.shape, ",")));
+  for (const ArrayInfo& array : arrays) list.push_back(fmt::format("{}[{}]", array.name, joined(array.shape, ",")));
   return list;
 }
 
@@ -166,7 +167,7 @@ cache::Entry variant_entry(const Signature& signature, Variant variant, std::str
       {"binary",
        {{"architecture", binary.architecture},
         {"nvrtc_version", binary.nvrtc_version},
-        {"options", fmt::format("{}", fmt::join(kNvrtcOptions, " "))}}},
+        {"options", joined(kNvrtcOptions, " ")}}},
   };
   cache::Entry entry{description_of(signature, binary.architecture, details)};
   entry.description.tier = name_of(variant.layout.tier);

@@ -55,7 +55,7 @@ Compiler compiler_for(const Target& target) {
   const std::optional<int> chosen = architecture_to_compile(known, wanted);
   if (!chosen || (ahead_of_time && *chosen != wanted)) {
     fail(Code::unavailable, "NVRTC {} does not compile for sm_{}, only for sm_{}; install one that does",
-         version_text(nvrtc->version()), wanted, fmt::join(known, ", sm_"));
+         version_text(nvrtc->version()), wanted, joined(known, ", sm_"));
   }
   if (!cubin_runs_on(*chosen, wanted) && nvrtc->version() > target.driver_version) {
     fail(Code::unavailable, "sm_{} needs PTX, and a driver for CUDA {} cannot read that of NVRTC {}; update the driver",
@@ -149,8 +149,7 @@ Variant substitute(const Recipe& recipe, const Target& target, const Layout& lay
          "{0} is not in the kernel cache for sm_{1} on CUDA {2}{3}, and cannot be compiled: {4}. Or run `dynjit "
          "compile --arch sm_{1}` on another machine, and bring the kernel with `dynjit cache export` and `import`",
          signature.subject(), target.architecture.number, version_text(target.driver_version),
-         unsuitable.empty() ? "" : fmt::format(" with these options (it holds {})", fmt::join(unsuitable, ", ")),
-         cause.what());
+         unsuitable.empty() ? "" : fmt::format(" with these options (it holds {})", joined(unsuitable)), cause.what());
   }
   log(LogLevel::info, "{} cannot be compiled here, so it runs as the cached variant {}", signature.name(),
       best->address.variant);

@@ -7,6 +7,7 @@
 #include "backends/cuda/compile/layout.hpp"
 #include "dynjit/kernel.hpp"
 #include "support/fail.hpp"
+#include "support/names.hpp"
 
 namespace dynjit::cuda {
 namespace {
@@ -23,7 +24,7 @@ std::int64_t checked_bytes(std::initializer_list<std::int64_t> factors) {
   for (const std::int64_t factor : factors) {
     if (__builtin_mul_overflow(product, factor, &product) || product > kMostBytes) {
       fail(Code::limit_exceeded, "{} bytes is more than any GPU holds; use a smaller batch or fewer steps",
-           fmt::join(factors, " x "));
+           joined(factors, " x "));
     }
   }
   return product;

@@ -11,6 +11,7 @@
 #include "cache/store.hpp"
 #include "support/fail.hpp"
 #include "support/log.hpp"
+#include "support/names.hpp"
 
 namespace dynjit::cuda {
 namespace {
@@ -221,7 +222,7 @@ void check_tuning(const gpu::TuneOptions& tuning) {
   }
   if (tuning.batches.empty() || *std::min_element(tuning.batches.begin(), tuning.batches.end()) < 1) {
     fail(Code::invalid_argument, "the batches to tune for are [{}]; give one or more sizes from 1 up",
-         fmt::join(tuning.batches, ", "));
+         joined(tuning.batches));
   }
   if (tuning.steps < 1) fail(Code::invalid_argument, "the steps to tune for are {}; give 1 or more", tuning.steps);
 }
