@@ -50,11 +50,15 @@ find_path(DYNJIT_XLA_INCLUDE_DIR xla/ffi/api/c_api.h HINTS ${jaxlib_folders}/inc
 set(CMAKE_CXX_STANDARD 20)
 file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
 nanobind_add_module(_native NB_SUPPRESS_WARNINGS ${sources})
+# nanobind's own sources are written to compile as one too, which halves their time.
+get_target_property(nanobind_library _native LINK_LIBRARIES)
+list(FILTER nanobind_library INCLUDE REGEX "^nanobind")
+set_target_properties(_native ${nanobind_library} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_link_libraries(_native PRIVATE dynjit)
 target_include_directories(_native SYSTEM PRIVATE ${DYNJIT_XLA_INCLUDE_DIR})
 target_compile_options(_native PRIVATE -Wall -Wextra -Wno-missing-field-initializers
                        $<$<BOOL:${DYNJIT_WERROR}>:-Werror>)
-set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH "$ORIGIN/lib" UNITY_BUILD ON)
+set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH "$ORIGIN/lib")
 # An RPATH, since a RUNPATH would hide the interpreter's own. In a conda environment that leads to its libstdc++, and if
 # the system's older one were loaded first, conda's packages would fail to import.
 target_link_options(_native PRIVATE LINKER:--disable-new-dtags)
