@@ -27,7 +27,7 @@ target_link_libraries(dynjit_mujoco_library INTERFACE ${mujoco_library})
 add_library(dynjit_mujoco MODULE ${PROJECT_SOURCE_DIR}/lib/mujoco_module/compile.cpp)
 target_include_directories(dynjit_mujoco PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/lib)
 target_link_libraries(dynjit_mujoco PRIVATE dynjit_mujoco_library Threads::Threads ${CMAKE_DL_LIBS})
-target_compile_options(dynjit_mujoco PRIVATE $<$<CONFIG:Release>:-O1>)  # It only copies, in hundreds of places.
+dynjit_optimise(dynjit_mujoco least -Og)  # It only copies, in hundreds of places.
 set_target_properties(dynjit_mujoco PROPERTIES INSTALL_RPATH $ORIGIN)
 add_dependencies(dynjit dynjit_mujoco)
 

@@ -1,3 +1,10 @@
+# Each source would instantiate the same containers again, so a component compiles as one, and components are few. The
+# compiler's memory bounds their size: none should need more than about 1 GB.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+endif()
+
 # A component is every .cpp file of some folders. Tests link components directly, to reach what libdynjit hides.
 function(dynjit_component name folders)
   list(TRANSFORM folders APPEND /*.cpp)
@@ -7,43 +14,29 @@ function(dynjit_component name folders)
   target_link_libraries(dynjit_${name} PUBLIC ${ARGN})
 endfunction()
 
-dynjit_component(support support spdlog::spdlog Threads::Threads ${DYNJIT_XXHASH_LIBRARY})
+dynjit_component(support "support;backends" spdlog::spdlog Threads::Threads ${DYNJIT_XXHASH_LIBRARY})
 target_include_directories(dynjit_support SYSTEM PRIVATE ${DYNJIT_XXHASH_INCLUDE_DIR})
 
 dynjit_component(model "model;model/xml;model/urdf;model/mujoco" dynjit_support urdfdom::urdfdom_model
                  console_bridge::console_bridge ${DYNJIT_TINYXML2_LIBRARY} ${CMAKE_DL_LIBS})
 
-dynjit_component(cache cache dynjit_support nlohmann_json::nlohmann_json)
-
 dynjit_component(ir "ir/trace;ir/passes;ir/schedule" dynjit_support)
+target_sources(dynjit_ir PRIVATE backends/reference/interpreter.cpp)  # It needs the same optimisation.
 
-dynjit_component(algorithms "algorithms;algorithms/*" dynjit_ir dynjit_model)
-# The families instantiate the same templates, so they compile as one source. Tracing spends its time in the graph, not
-# in them. A source with options of its own is compiled alone.
+dynjit_component(algorithms "algorithms;algorithms/*;request" dynjit_ir dynjit_model)
+# This is too much for one source, so it makes two, by the templates that they share.
+function(dynjit_unity_group name)
+  file(GLOB sources ${ARGN})
+  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${name})
+endfunction()
 set_target_properties(dynjit_algorithms PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-file(GLOB family_sources algorithms/*.cpp algorithms/*/*.cpp)
-file(GLOB simulation_sources algorithms/simulation/*.cpp algorithms/rigid/*.cpp)
-file(GLOB reaching_sources algorithms/clearance/*.cpp algorithms/inverse_kinematics/*.cpp)
-set_source_files_properties(${family_sources} PROPERTIES UNITY_GROUP families)
-set_source_files_properties(${simulation_sources} PROPERTIES UNITY_GROUP simulation)
-set_source_files_properties(${reaching_sources} PROPERTIES UNITY_GROUP reaching)
-target_compile_options(dynjit_algorithms PRIVATE $<$<CONFIG:Release>:-O1>)
-set_source_files_properties(algorithms/skeleton.cpp algorithms/parts/sparsity.cpp PROPERTIES COMPILE_OPTIONS
-                            $<$<CONFIG:Release>:-O2>)
-# Contact points share no template with the families, so neither is rebuilt when the other changes.
-file(GLOB collision_sources CONFIGURE_DEPENDS algorithms/collision/*.cpp)
-set_source_files_properties(${collision_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-
-dynjit_component(request request dynjit_algorithms)
-
-dynjit_component(reduction backends dynjit_support)
-
-dynjit_component(reference backends/reference dynjit_request)
-
-dynjit_component(function "function;function/saved" dynjit_reference dynjit_cache)
-
-# Written on the public headers alone, as a user could have.
-dynjit_component(math math dynjit_function)
+dynjit_unity_group(families algorithms/*/rows.cpp)
+dynjit_unity_group(rest algorithms/simulation/*.cpp algorithms/rigid/*.cpp algorithms/clearance/*.cpp
+                   algorithms/inverse_kinematics/*.cpp)
+if(CMAKE_UNITY_BUILD)  # A build file by file leaves these alone.
+  dynjit_unity_group(rest algorithms/*.cpp algorithms/parts/*.cpp algorithms/collision/*.cpp request/*.cpp)
+  dynjit_unity_group(families request/conditioning.cpp request/pivots.cpp)
+endif()
 
 if(DYNJIT_XBYAK_INCLUDE_DIR)
   dynjit_component(cpu "backends/cpu;backends/cpu/x86" dynjit_ir)
@@ -56,7 +49,14 @@ else()
   dynjit_component(cpu "backends/cpu;backends/cpu/none" dynjit_ir)
 endif()
 
-dynjit_component(cuda_codegen backends/cuda/codegen dynjit_ir)
+set(cuda_folders . compile driver run tune)
+list(TRANSFORM cuda_folders PREPEND backends/cuda/)
+dynjit_component(cuda "cache;${cuda_folders}" dynjit_support nlohmann_json::nlohmann_json dynjit_cuda_headers
+                 ${CMAKE_DL_LIBS})
+
+dynjit_component(api "function;function/saved;math;control;backends/cuda/codegen;api" dynjit_algorithms dynjit_cpu
+                 dynjit_cuda)
+target_compile_definitions(dynjit_api PRIVATE DYNJIT_VERSION="${PROJECT_VERSION}")
 file(GLOB_RECURSE generator_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels_src/*.cuh spatial/*.?pp
      algorithms/*.?pp request/*.?pp ir/*.?pp backends/cuda/codegen/*.?pp backends/cuda/kernel_source.hpp
      backends/cuda/architecture.hpp api/recipe.cpp)
@@ -64,23 +64,13 @@ set(embed_script ${PROJECT_SOURCE_DIR}/cmake/EmbedSources.cmake)
 add_custom_command(OUTPUT embedded_sources.cpp DEPENDS ${generator_sources} ${embed_script} VERBATIM
                    COMMAND ${CMAKE_COMMAND} -DOUTPUT=embedded_sources.cpp "-DGENERATOR_SOURCES=${generator_sources}"
                            -P ${embed_script})
-target_sources(dynjit_cuda_codegen PRIVATE embedded_sources.cpp)
+target_sources(dynjit_api PRIVATE backends/reference/executor.cpp embedded_sources.cpp)
 
-set(cuda_folders . compile driver run tune)
-list(TRANSFORM cuda_folders PREPEND backends/cuda/)
-dynjit_component(cuda "${cuda_folders}" dynjit_reduction dynjit_cache dynjit_cuda_headers ${CMAKE_DL_LIBS})
-
-dynjit_component(api api dynjit_function dynjit_cpu dynjit_cuda_codegen dynjit_cuda)
-target_compile_definitions(dynjit_api PRIVATE DYNJIT_VERSION="${PROJECT_VERSION}")
-
-# Solvers, as functions that a user could have traced. They only record programs, so their own speed matters little.
-dynjit_component(control control dynjit_math dynjit_api)
-set_target_properties(dynjit_control PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-target_compile_options(dynjit_control PRIVATE $<$<CONFIG:Release>:-O1>)
-
-# These run once for each robot or kernel. Optimising them less takes a third off their compile.
-foreach(name IN ITEMS model cache request function math control)
-  target_compile_options(dynjit_${name} PRIVATE $<$<CONFIG:Release>:-O1>)
+# A batch's work is all in `support`, `cpu` and generated code. Making a kernel spends most of its time in `ir`.
+dynjit_optimise(dynjit_ir less)
+dynjit_optimise(dynjit_algorithms less -O1)
+foreach(name IN ITEMS model cuda api)
+  dynjit_optimise(dynjit_${name} least -O1)
 endforeach()
 
 get_property(components DIRECTORY PROPERTY BUILDSYSTEM_TARGETS)

@@ -35,11 +35,13 @@ std::vector<double> unit_quaternion(Uniform& uniform) {
 
 std::vector<double> random_pose(const Tree& tree, Uniform& uniform) {
   std::vector<double> q;
+  q.reserve(tree.nq);
   for (const JointInfo& joint : tree.joints) {
     const int quaternion_size = joint.nq > joint.nv ? 4 : 0;
+    const std::string_view type = joint.type;
     for (int k = 0; k < joint.nq - quaternion_size; ++k) {
-      const bool turns = joint.type == "revolute" || joint.type == "continuous" || joint.type == "helical" ||
-                         (joint.type == "planar" && k == 2);
+      const bool turns =
+          type == "revolute" || type == "continuous" || type == "helical" || (type == "planar" && k == 2);
       q.push_back(within_limits(joint, turns ? std::numbers::pi : 1, uniform));
     }
     if (quaternion_size > 0) std::ranges::copy(unit_quaternion(uniform), std::back_inserter(q));

@@ -1,4 +1,4 @@
-dynjit_test(cache dynjit_cache)
+dynjit_test(cache dynjit_cuda)
 set_target_properties(test_cache PROPERTIES UNITY_BUILD ON)
 target_link_options(test_cache PRIVATE LINKER:--wrap=write)
 if(TARGET dynjit_cli)

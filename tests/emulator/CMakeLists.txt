@@ -5,7 +5,7 @@ add_library(dynjit_emulator SHARED ${interpreter_sources} ${driver_sources})
 set_target_properties(dynjit_emulator PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/emulator)
 target_include_directories(dynjit_emulator PUBLIC ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(dynjit_emulator PUBLIC dynjit_cuda_headers PRIVATE dynjit_cache)
+target_link_libraries(dynjit_emulator PUBLIC dynjit_cuda_headers PRIVATE dynjit_cuda)  # For the cache.
 target_link_options(dynjit_emulator PRIVATE LINKER:-Bsymbolic LINKER:--exclude-libs,ALL LINKER:-z,nodelete)
 
 # A row of registers is read as whichever type an instruction names. No option here changes a computed bit.

@@ -1,2 +1,2 @@
-dynjit_test(saved dynjit_test_runs dynjit_math)
+dynjit_test(saved dynjit_test_runs)
 set_target_properties(test_saved PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

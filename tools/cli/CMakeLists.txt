@@ -7,4 +7,4 @@ target_link_libraries(dynjit_cli PRIVATE dynjit CLI11::CLI11 nlohmann_json::nloh
 
 # Every file would otherwise compile CLI11 or nlohmann_json again.
 set_target_properties(dynjit_cli PROPERTIES OUTPUT_NAME dynjit UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-target_compile_options(dynjit_cli PRIVATE $<$<CONFIG:Release>:-Og>)  # The library does the work.
+dynjit_optimise(dynjit_cli least -Og)  # The library does the work.

@@ -62,13 +62,15 @@ std::optional<Entry> Graph::entry_of(Value value) const {
   const Node& node = nodes[value.node()];
   if (node.op != Op::outcome || value.negated()) return std::nullopt;
   const Action& read = actions[node.number(0)];
-  const auto start = read.kind == Action::Kind::read ? fixed_start(read.address()) : std::nullopt;
+  if (read.kind != Action::Kind::read) return std::nullopt;
+  const auto start = fixed_start(read.address());
   if (!start || *start + read.outcomes > tables[read.table].rows * tables[read.table].width) return std::nullopt;
   return Entry{read.table, *start + node.number(1)};
 }
 
 TableId Graph::table_behind(std::span<const Value> values) const {
-  const std::optional<Entry> first = values.empty() ? std::nullopt : entry_of(values[0]);
+  if (values.empty()) return kNoTable;
+  const std::optional<Entry> first = entry_of(values[0]);
   if (!first || tables[first->table].rows * tables[first->table].width != std::ssize(values)) return kNoTable;
   for (std::int64_t i = 0; i < std::ssize(values); ++i) {
     const std::optional<Entry> entry = entry_of(values[i]);
