@@ -33,7 +33,7 @@ Function following_rows(std::int64_t width) {
           [=]<class T>(const Inputs<T>& in, std::int64_t steps) {
             ir::Series<T> path{.width = static_cast<int>(width)};
             std::vector<T> last = ir::scan<T>(steps, in[0].values, [&](const auto& now, std::vector<T> state) {
-              std::ranges::rotate(state, state.begin() + 1);
+              std::rotate(state.begin(), state.begin() + 1, state.end());
               const std::vector<T> pushes = now.read(in[1]);
               for (std::int64_t k = 0; k < width; k += 2) state[k] = 0.5 * state[k] * state[0] + 0.25 * pushes[k];
               now.write(path, state);
@@ -62,7 +62,7 @@ ir::Program counting_turns(std::int64_t width, bool in_reverse) {
   };
   const ArrayInfo one{"", {width}}, path{"", {kSteps, width}};
   const std::vector inputs = {one, path, path}, outputs = {path, path, one};
-  const ir::Program program = ir::record(inputs, outputs, kUnrollLoops, body);
+  ir::Program program = ir::record(inputs, outputs, kUnrollLoops, body);
   if (!in_reverse) return program;
   return ir::differentiate(program, {ir::Derivative::Mode::reverse, ir::indices(3), ir::indices(3)}, kUnrollLoops);
 }
@@ -133,6 +133,8 @@ void check_between_fences(const AnyKernel& kernel, Extents extents, bool at_end)
       };
       std::vector<InputView> in;
       std::vector<OutputView> out;
+      in.reserve(inputs.size());
+      out.reserve(outputs.size());
       for (const Fenced<T>& input : inputs) in.emplace_back(rows_of(input));
       for (const Fenced<T>& output : outputs) out.emplace_back(rows_of(output));
       kernel.run(in, out, Extents{count, extents.steps});
