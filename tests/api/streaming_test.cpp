@@ -4,11 +4,11 @@
 namespace dynjit::testing {
 namespace {
 
-/// A call that writes this much bypasses the caches, and one of 16 samples does not.
+/// A call that writes this much of M bypasses the caches, and one of 16 samples does not. Other outputs are prefetched.
 template <class T>
-void check_streamed_rows(const Model& model, Executor executor, std::int64_t gap) {
+void check_streamed_rows(const Model& model, const char* algorithm, Executor executor, std::int64_t gap) {
   constexpr std::int64_t kBytes = 33 << 20;
-  const AnyKernel kernel = model.compile("mass_matrix", dtype_of<T>, {.executor = executor});
+  const AnyKernel kernel = model.compile(algorithm, dtype_of<T>, {.executor = executor});
   const std::int64_t width = kernel.outputs()[0].size(), stride = width + gap;
   const std::int64_t batch = kBytes / (width * sizeof(T)) / 16 * 16 + 19;
   const std::vector<double> drawn = model.random(kernel.inputs()[0], {batch}, 1);
@@ -30,8 +30,11 @@ void check_streamed_rows(const Model& model, Executor executor, std::int64_t gap
 TEST_CASE("a large output holds the values of small calls, and its gaps stay untouched") {
   const Model model = robot_at(kQuadruped, {.floating_base = true});
   for (const Executor executor : cpu_executors()) {
-    check_streamed_rows<float>(model, executor, 0);
-    check_streamed_rows<double>(model, executor, 3);
+    check_streamed_rows<float>(model, "mass_matrix", executor, 0);
+    for (const char* algorithm : {"mass_matrix", "centroidal_momentum_gradient"}) {
+      check_streamed_rows<float>(model, algorithm, executor, 3);
+      check_streamed_rows<double>(model, algorithm, executor, 3);
+    }
   }
 }
 

@@ -11,6 +11,8 @@ struct LaneKernel::Pass {
   std::byte* scratch;
   Brake* brake;
   bool is_large;
+
+  bool streams(std::ptrdiff_t row_bytes) const { return is_large && row_bytes >= kShortestStreamedRow; }
 };
 
 /// The passes over a conveyed body. From each to the next, either the samples or the row move on.
@@ -50,8 +52,8 @@ std::size_t LaneKernel::lines_at(const Sizes& sizes) const {
     const OutputView& view = group.batch.outputs[write.array - group.batch.inputs.size()];
     const std::ptrdiff_t row_bytes = write.sources.width * bytes;
     std::byte* rows = static_cast<std::byte*>(view.data) + group.first * view.stride * bytes + row * row_bytes;
-    const bool streams = pass.is_large && row_bytes >= kShortestStreamedRow && group.count == lane_count_ &&
-                         reinterpret_cast<std::uintptr_t>(rows) % bytes == 0;
+    const bool streams =
+        pass.streams(row_bytes) && group.count == lane_count_ && reinterpret_cast<std::uintptr_t>(rows) % bytes == 0;
     const std::byte* slots = write.is_from_table ? group.tables - lanes_.slot_bytes() : pass.scratch;
     (streams ? transposer_.stream_to_rows : transposer_.to_rows)(slots, write.sources, rows, view.stride * bytes,
                                                                  group.count);
@@ -142,9 +144,11 @@ void LaneKernel::aim_prefetches(const Pass& pass, std::int64_t coming, std::int6
   const std::int64_t bytes = lanes_.value_bytes();
   for (const Write& write : top_.writes) {
     const OutputView& view = batch.outputs[write.array - batch.inputs.size()];
-    const bool streams = pass.is_large && write.sources.width * bytes >= kShortestStreamedRow;
+    // Rows that will go past the caches must not be brought into them.
     aim_of(write.array, pass).prefetched =
-        streams ? pass.scratch : static_cast<std::byte*>(view.data) + pass.group.first * view.stride * bytes;
+        pass.streams(write.sources.width * bytes)
+            ? pass.scratch
+            : static_cast<std::byte*>(view.data) + pass.group.first * view.stride * bytes;
   }
   for (const Read& read : top_.reads) {
     const InputView& view = batch.inputs[read.array];

@@ -25,7 +25,7 @@ X86TileWriter::X86TileWriter(Xbyak::CodeGenerator& code, Lanes lanes, Locate loc
       stride_(stride),
       side_(lanes.count() / 2),
       vectors_(side_),
-      spare_(lanes.registers - side_ - 1) {
+      spare_(first_borrowed_register()) {
   std::iota(vectors_.begin(), vectors_.end(), spare_ + 1);
 }
 
